@@ -1,0 +1,3 @@
+from cfrec_spark.cli.main import main
+
+main()

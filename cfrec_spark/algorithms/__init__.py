@@ -1,0 +1,1 @@
+"""The algorithms: frozen settings whose methods take prepared logs and return DataFrames."""

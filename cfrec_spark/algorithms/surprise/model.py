@@ -1,0 +1,217 @@
+"""Surprise's settings, and its steps, each of which can be called alone."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from cfrec_spark.algorithms.neighbors import RANKED, Neighbors, View
+from cfrec_spark.algorithms.recommend import History, Recommender
+from cfrec_spark.algorithms.rules import NO_RULES, Rules, categories, one_each
+from cfrec_spark.algorithms.similarity import pairing_plan
+from cfrec_spark.algorithms.surprise.propagation import propagate_labels
+from cfrec_spark.algorithms.swing import Swing, SwingFormula
+from cfrec_spark.engine.cache import keep
+from cfrec_spark.engine.expressions import id_order
+from cfrec_spark.engine.sharded import Sharded
+from cfrec_spark.engine.walk import Extras, Walk
+from cfrec_spark.errors import DataError
+from cfrec_spark.names import ITEM, NEIGHBOR, USER
+from cfrec_spark.prepare import times
+from cfrec_spark.prepare.ids import matched
+from cfrec_spark.prepare.interactions import Interactions
+from cfrec_spark.tasks import routing
+from cfrec_spark.tasks.categories import before_largest_drop, theta
+from cfrec_spark.tasks.complements import Complements, by_home, with_home
+from cfrec_spark.tasks.lists import Cut
+from cfrec_spark.tasks.timing import Clock
+
+_UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
+_ALL = 2**31 - 1
+_FULL_SUPPORT = 20
+_ROWS_A_SUPPORT = 2000
+
+
+class Surprise(SwingFormula, Recommender):
+    """Surprise"""
+
+    job: ClassVar[str] = "surprise"
+
+    omega: float = Field(0.8, ge=0, le=1)
+    """The item level's share of a score; the cluster level has the rest. 1 needs no clusters."""
+    gamma: NonNegativeInt = 1
+    """A pair needs more users than this."""
+    time_unit: Literal["seconds", "minutes", "hours", "days", "weeks"] = "days"
+    """The unit of gaps and ages."""
+    strictly_after: bool = False
+    """Do not count a purchase at the same instant, as in one basket, as coming after."""
+    category_days: NonNegativeFloat = 7.0
+    """A category follows another within this many days; 0 is no limit."""
+    category_decay: bool = True
+    """Weigh each following occasion by 1 / (1 + gap), not by 1."""
+    category_support: PositiveInt | None = None
+    """The fewest occasions behind a related category. Default: one for each 2,000 rows of the log,
+    from 2 to 20."""
+    category_candidates: NonNegativeInt = 50
+    """Seek the largest drop among this many categories; 0 is all."""
+    min_related: PositiveInt = 3
+    """Keep at least this many related categories, where that many have support."""
+    cluster_neighbors: PositiveInt = Field(10, le=1000)
+    """How many Swing neighbours vote on an item's cluster."""
+    cluster_by_category: bool = True
+    """Only neighbours of the item's own category vote. Without, best-sellers swallow the graph."""
+    cluster_rounds: PositiveInt = 20
+    """The most rounds of label propagation. It stops sooner if no item wants to change."""
+    damping: float = Field(0.25, ge=0, lt=1)
+    """The chance that an item keeps its label in a round."""
+    cluster_items: PositiveInt = 3
+    """How many best-sellers of a cluster are proposed through it alone."""
+
+    def category_scores(self, purchases: Interactions, items: DataFrame) -> DataFrame:
+        """Step 1, with what lies past the cut: category, related_category, score, rank, related.
+
+        θ(a,b) = N(b bought after a) / N(b bought), where N counts (user, category, time).
+        """
+        purchases = self._usual(purchases)
+        occasions = _timed(purchases).join(categories(items, purchases), ITEM, "inner")
+        by_category = Sharded.of(occasions.select(USER, "category", "time").distinct())
+        shards = purchases.shards
+        by_user = by_category.transposed(shards).map(routing.with_degrees).transposed(shards)
+        task = partial(
+            theta,
+            self._clock,
+            self.category_days * times.DAY or float("inf"),
+            float(self.category_decay),
+            self.support(purchases),
+            Cut(self.category_candidates or _ALL),
+        )
+        plan = pairing_plan(purchases, USER, has_values=True)
+        lists = Walk(by_user, by_user, routing.dealt).run(plan, task, {}, "related_category")
+        marked = lists.map(partial(before_largest_drop, self.min_related))
+        return keep(marked.entries(**RANKED, related=T.BooleanType()))
+
+    def related_categories(self, purchases: Interactions, items: DataFrame) -> DataFrame:
+        """Step 1: category, related_category, score, rank."""
+        return related_only(self.category_scores(purchases, items))
+
+    def support(self, purchases: Interactions) -> int:
+        in_proportion = min(_FULL_SUPPORT, max(2, purchases.audit.kept // _ROWS_A_SUPPORT))
+        return self.category_support or in_proportion
+
+    @property
+    def swing(self) -> Swing:
+        """The Swing whose neighbours vote."""
+        return Swing(**{name: getattr(self, name) for name in SwingFormula.model_fields})
+
+    def voters(self, items: DataFrame) -> View:
+        """The view of Swing's candidates that the clusters need."""
+        rules = Rules(items=items, same_category=True) if self.cluster_by_category else NO_RULES
+        return View(self.cluster_neighbors, rules=rules)
+
+    def clusters(
+        self, clicks: Interactions, items: DataFrame, swing: Neighbors | None = None
+    ) -> DataFrame:
+        """Step 3: item_id, cluster_id for every item of `clicks`, which may be the purchases."""
+        graph = (swing or self.swing.find(clicks)).table(self.voters(items))
+        labels = propagate_labels(graph, self.damping, self.cluster_rounds)
+        cluster = F.coalesce("cluster_id", ITEM).alias("cluster_id")
+        return keep(clicks.degrees(ITEM).join(labels, ITEM, "left").select(ITEM, cluster))
+
+    def find(
+        self,
+        purchases: Interactions,
+        items: DataFrame,
+        related: DataFrame,
+        clusters: DataFrame | None,
+    ) -> Neighbors:
+        """Steps 2, 4 and 5, from the tables of steps 1 and 3. An item with no cluster is its own."""
+        log, category = self._usual(purchases), categories(items, purchases)
+        catalog = category.join(log.degrees(ITEM).toDF(ITEM, "buyers"), ITEM, "inner")
+        bought = _timed(log).join(catalog, ITEM, "left_semi")
+        pairs = related.select("category", "related_category")
+        for name in pairs.columns:
+            pairs = matched(pairs, name, category.schema["category"].dataType, "related categories")
+        whole = {"related": pairs, "categories": catalog.select(ITEM, "category", "buyers")}
+        home = F.col(ITEM)
+        if clusters is not None and self.omega < 1:
+            given = one_each(clusters, "cluster_id", purchases, "the clusters")
+            whole["clusters"] = members = keep(_members(catalog, given, bought))
+            bought, home = bought.join(members, ITEM, "inner"), F.col("leader")
+        by_item = Sharded.of(bought.select(USER, ITEM, "time", F.hash(home).alias("home")))
+        by_user = by_item.transposed(log.shards).map(with_home).transposed(log.shards)
+        task = Complements(self._clock, self.omega, self.gamma, self.cluster_items)
+
+        def compute(cuts: Sequence[Cut], extras: Extras) -> Sharded:
+            inputs = {tag: (Sharded.of(table), routing.to_all) for tag, table in whole.items()}
+            plan, walk = pairing_plan(log, USER, has_values=True), Walk(by_user, by_user, by_home)
+            return walk.run(plan, partial(task.neighbors, cuts), inputs | dict(extras), NEIGHBOR)
+
+        view = View(self.neighbors, self.least_score)
+        return Neighbors(self.job, purchases, view, compute, ("item_score", "cluster_score"))
+
+    def similar_items(
+        self,
+        purchases: Interactions,
+        items: DataFrame,
+        clicks: Interactions | None = None,
+        clusters: DataFrame | None = None,
+        rules: Rules = NO_RULES,
+    ) -> DataFrame:
+        """Every step: item_id, neighbor_id, score, rank, item_score, cluster_score.
+
+        score = omega * s1 + (1 - omega) * s2, where s1 = Σ_u 1 / (1 + gap) / sqrt(|U_i| |U_j|) for
+        a neighbour of a related category, and s2 is s1 of the two items' clusters.
+        """
+        related = self.related_categories(purchases, items)
+        if clusters is None and self.omega < 1:
+            clusters = self.clusters(clicks or purchases, items)
+        found = self.find(purchases, items, related, clusters)
+        return found.table(found.under(rules))
+
+    def _history(self, events: Interactions) -> History:
+        """Step 6: an item counts 1 / (1 + the age of its latest purchase)."""
+        age = (events.now - F.max("time")) / self._clock.unit
+        recency = _timed(events).groupBy(ITEM, USER).agg((1 / (1 + age)).alias("value"))
+        return History(Sharded.of(recency).transposed(events.shards))
+
+    @property
+    def _clock(self) -> Clock:
+        return Clock(float(_UNITS[self.time_unit] * times.SECOND), self.strictly_after)
+
+    def _usual(self, purchases: Interactions) -> Interactions:
+        usual = self.of_usual_users(purchases)
+        self.check_work(usual, USER)
+        return usual
+
+
+def related_only(category_scores: DataFrame) -> DataFrame:
+    return category_scores.where("related").drop("related")
+
+
+def _timed(purchases: Interactions) -> DataFrame:
+    if "time" not in purchases.events.columns:
+        raise DataError(
+            "Surprise needs the time of each purchase: name its column with --time-col."
+        )
+    return purchases.purchases.select(USER, ITEM, "time")
+
+
+def _members(catalog: DataFrame, clusters: DataFrame, bought: DataFrame) -> DataFrame:
+    """item_id, its cluster's best-seller `leader`, the cluster's `buyers`, its `rank` by sales."""
+    alone = F.when(F.col("cluster_id").isNull(), F.col(ITEM))
+    sales = Window.partitionBy("cluster_id", alone).orderBy(
+        F.desc("buyers"), id_order(catalog, ITEM)
+    )
+    ranked = catalog.join(clusters, ITEM, "left").select(
+        ITEM, F.first(ITEM).over(sales).alias("leader"), F.row_number().over(sales).alias("rank")
+    )
+    buyers = (
+        bought.join(ranked, ITEM, "inner")
+        .groupBy("leader")
+        .agg(F.countDistinct(USER).alias("buyers"))
+    )
+    return ranked.join(buyers, "leader", "inner").select(ITEM, "leader", "buyers", "rank")

@@ -1,0 +1,136 @@
+"""Weighted, damped, deterministic label propagation.
+
+GraphFrames' Pregel runs it where the jar is loaded. Elsewhere a DataFrame loop runs the same three
+expressions, and gives the same labels.
+"""
+
+import logging
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from cfrec_spark.engine.cache import keep
+from cfrec_spark.engine.expressions import draw, id_order, rounded
+from cfrec_spark.engine.resources import is_connect
+from cfrec_spark.names import ITEM, NEIGHBOR
+
+log = logging.getLogger("cfrec")
+
+_CHECKPOINT_INTERVAL = 1  # a round reads the last one twice, so an unbroken plan doubles each time
+
+
+def propagate_labels(
+    neighbors: DataFrame, damping: float = 0.25, rounds: int = 20, graphframes: bool | None = None
+) -> DataFrame:
+    """item_id, cluster_id for the items of a table (item_id, neighbor_id, score).
+
+    In each round an item's neighbours vote for their labels with their scores, and the item takes
+    the heaviest label unless its draw for the round is below `damping`. It ends when no item wants
+    to change, or after `rounds`. `graphframes` forces one way of running it.
+    """
+    edges = keep(neighbors.select(NEIGHBOR, ITEM, "score").toDF("src", "dst", "weight"))
+    ids = edges.select(F.explode(F.array("src", "dst")).alias("id")).distinct()
+    vertices = ids.withColumn("own_label", id_order(ids, "id"))
+    if graphframes is None:
+        graphframes = has_graphframes(neighbors.sparkSession)
+    if graphframes:
+        log.info("propagating labels with GraphFrames' Pregel")
+    else:
+        log.info(
+            "GraphFrames is not loaded: propagating labels in a DataFrame loop, to the same result"
+        )
+    labelled = (_with_pregel if graphframes else _in_a_loop)(vertices, edges, damping, rounds)
+    return labelled.select(F.col("id").alias(ITEM), F.col("label.id").alias("cluster_id"))
+
+
+def has_graphframes(spark: SparkSession) -> bool:
+    """Whether the Python package and the jar are both there, and work with this Spark."""
+    if is_connect(spark):
+        return False
+    try:
+        from graphframes import GraphFrame
+
+        GraphFrame(spark.sql("select 1 id"), spark.sql("select 1 src, 1 dst")).pregel.setMaxIter(1)
+    except Exception:  # a missing class, a missing method, a platform that forbids the gateway
+        return False
+    return True
+
+
+def _ballot(label: Column, weight: Column) -> Column:
+    return F.struct(label.alias("label"), weight.alias("weight"))
+
+
+def _vote(ballot: Column) -> Column:
+    """Aggregates ballots to the heaviest label; among equals, the smallest."""
+
+    def winner(ballots: Column) -> Column:
+        def tally(label: Column) -> Column:
+            own = F.filter(ballots, lambda other: other["label"] == label)
+            weight = F.aggregate(own["weight"], F.lit(0.0), lambda total, term: total + term)
+            return F.struct((-rounded(weight)).alias("lightness"), label.alias("label"))
+
+        return F.array_min(F.transform(F.array_distinct(ballots["label"]), tally))["label"]
+
+    # Sorted, for one order of summing; and bound by `transform`, so that it is sorted only once.
+    return F.transform(F.array(F.sort_array(F.collect_list(ballot))), winner)[0]
+
+
+def _wants_change(vote: Column) -> Column:
+    return F.coalesce(vote != F.col("label"), F.lit(False))
+
+
+def _next_label(vote: Column, damping: float) -> Column:
+    moves = _wants_change(vote) & (draw(F.col("id"), F.col("round")) >= damping)
+    return F.when(moves, vote).otherwise(F.col("label"))
+
+
+def _has_checkpoint_folder(spark: SparkSession) -> bool:
+    return not is_connect(spark) and spark.sparkContext.getCheckpointDir() is not None
+
+
+def _with_pregel(vertices: DataFrame, edges: DataFrame, damping: float, rounds: int) -> DataFrame:
+    from graphframes import GraphFrame
+    from graphframes.lib import Pregel
+
+    pregel = (
+        GraphFrame(vertices, edges)
+        .pregel.setMaxIter(rounds)
+        .setCheckpointInterval(_CHECKPOINT_INTERVAL)
+        .setUseLocalCheckpoints(not _has_checkpoint_folder(edges.sparkSession))
+        .withVertexColumn("label", F.col("own_label"), _next_label(Pregel.msg(), damping))
+        .withVertexColumn("round", F.lit(1), F.col("round") + 1)
+        .sendMsgToDst(_ballot(Pregel.src("label"), Pregel.edge("weight")))
+        .aggMsgs(_vote(Pregel.msg()))
+        .setUpdateActiveVertexExpression(_wants_change(Pregel.msg()))
+        .setStopIfAllNonActiveVertices(True)
+    )
+    if hasattr(pregel, "required_edge_columns"):  # from 0.12, unnamed edge columns are dropped
+        pregel = pregel.required_edge_columns("weight")
+    return keep(pregel.run())
+
+
+def _in_a_loop(vertices: DataFrame, edges: DataFrame, damping: float, rounds: int) -> DataFrame:
+    state = vertices.select("id", F.col("own_label").alias("label"), F.lit(1).alias("round"))
+    ballot, vote = _ballot(F.col("label"), F.col("weight")), F.col("vote")
+    for _ in range(rounds):
+        voters = state.select(F.col("id").alias("src"), "label")
+        ballots = edges.join(voters, "src", "inner")
+        votes = ballots.groupBy(F.col("dst").alias("id")).agg(_vote(ballot).alias("vote"))
+        state = _checkpointed(
+            state.join(votes, "id", "left").select(
+                "id",
+                _next_label(vote, damping).alias("label"),
+                (F.col("round") + 1).alias("round"),
+                _wants_change(vote).alias("restless"),
+            )
+        )
+        if state.where("restless").isEmpty():
+            break
+    return state
+
+
+def _checkpointed(frame: DataFrame) -> DataFrame:
+    spark = frame.sparkSession
+    if is_connect(spark) and spark.version.startswith("3."):  # it has no checkpoints
+        return keep(frame)
+    return frame.checkpoint() if _has_checkpoint_folder(spark) else frame.localCheckpoint()

@@ -1,0 +1,1 @@
+"""Flags, logging and exit codes: the only code that creates a Spark session."""

@@ -1,0 +1,79 @@
+"""What every command that runs on Spark has in common."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from cfrec_spark.cli.flags import command
+from cfrec_spark.cli.session import session
+from cfrec_spark.errors import ConfigError
+from cfrec_spark.io.sources import TABLE_PREFIX
+from cfrec_spark.pipeline.config import Config
+from cfrec_spark.settings import Settings
+
+
+def spark_command(
+    settings: Sequence[type[Settings]],
+    plan: Callable[[Config], Any],
+    present: Callable[..., None],
+    *more: click.Parameter,
+    fixed: dict[str, Any] | None = None,
+) -> click.Command:
+    """`plan` checks the settings before Spark starts, and is then called with the session.
+
+    `present` gets the plan, its result, and the values of `more`.
+    """
+
+    def action(
+        flags: dict[str, Any],
+        config: str | None,
+        spark_conf: Sequence[str],
+        verbose: bool,
+        **rest: Any,
+    ) -> None:
+        options = Config(config, flags | (fixed or {}))
+        planned = plan(options)
+        name = click.get_current_context().info_name or ""
+        with session(name, _properties(spark_conf), verbose, **_needs(planned, options)) as spark:
+            result = planned(spark)
+        present(planned, result, **rest)
+
+    return command(
+        settings,
+        action,
+        *more,
+        click.Option(
+            ["--config"], metavar="FILE", help="A TOML file with any of these options. Flags win."
+        ),
+        click.Option(
+            ["--spark-conf"],
+            multiple=True,
+            metavar="KEY=VALUE",
+            help="A Spark property; repeatable.",
+        ),
+        click.Option(
+            ["--verbose"], is_flag=True, help="Show Spark's own log, and whole tracebacks."
+        ),
+    )
+
+
+def _properties(pairs: Sequence[str]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise ConfigError(f"--spark-conf {wrong[0]!r}: write it as KEY=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _needs(planned: Any, config: Config) -> dict[str, bool]:
+    models = list(planned.jobs.models.values()) if hasattr(planned, "jobs") else []
+    given = config.top | config.flags
+    engines = [getattr(model, "engine", "kernel") for model in models]
+    only_sql = set(engines) == {"sql"} and not any(model.top_n for model in models)
+    return {
+        "graphframes": any(getattr(model, "omega", 1) < 1 for model in models)
+        and not given.get("clusters"),
+        "hive": "register_in" in given
+        or any(str(v).startswith(TABLE_PREFIX) for v in given.values()),
+        "in_sql": "sql" in engines,
+        "needs_python": not only_sql,
+    }

@@ -1,0 +1,144 @@
+"""Starting a JVM for local mode, with settings that need no tuning."""
+
+import hashlib
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import pyspark
+from pyspark import SparkConf, SparkContext
+
+from cfrec_spark.engine.resources import MIB, machine_memory
+from cfrec_spark.errors import CfrecError
+
+log = logging.getLogger("cfrec")
+
+_HEAP_SHARE = 0.15  # the heavy work is in Python, and half of the machine is left for that
+_SQL_HEAP_SHARE = 0.6
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "cfrec"
+
+
+def class_archive() -> Path:
+    """Spark's classes, parsed ahead by `cfrec warm-up`. The JVM ignores one that no longer fits."""
+    installation = f"{pyspark.__file__} {pyspark.__version__}"
+    return cache_folder() / f"classes-{hashlib.sha256(installation.encode()).hexdigest()[:12]}.jsa"
+
+
+def tuning(cores: int, verbose: bool, in_sql: bool) -> dict[str, str]:
+    java = ["-XX:+UseParallelGC", "-XX:-UsePerfData", "-Xlog:disable"]
+    if class_archive().exists():
+        java.append(f'-XX:SharedArchiveFile="{class_archive()}"')
+    if not verbose:
+        java.append(
+            f"-Dlog4j2.configurationFile={Path(__file__).with_name('quiet-log4j2.properties').as_uri()}"
+        )
+    heap = max(1024, int(machine_memory() / MIB * (_SQL_HEAP_SHARE if in_sql else _HEAP_SHARE)))
+    return {
+        "spark.driver.memory": f"{heap}m",
+        "spark.driver.defaultJavaOptions": " ".join(java),
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": str(cores),
+        "spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(
+            cores * (16 if in_sql else 2)
+        ),
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "16384",
+        "spark.sql.inMemoryColumnarStorage.batchSize": "2048",
+        "spark.sql.inMemoryColumnarStorage.compressed": "false",
+        "spark.shuffle.compress": "false",
+        "spark.shuffle.file.buffer": "256k",
+    }
+
+
+def worker_settings() -> dict[str, str]:
+    """Local workers are this very Python, unless the user chose another."""
+    if os.environ.setdefault("PYSPARK_PYTHON", sys.executable) != sys.executable:
+        return {}
+    is_installed = ".zip" not in pyspark.__file__ and Path(__file__).exists()
+    return {"spark.python.daemon.module": "cfrec_spark.cli.daemon"} if is_installed else {}
+
+
+def start_jvm(settings: dict[str, str], verbose: bool, graphframes: bool) -> None:
+    """With GraphFrames' jar if it is wanted and can be had."""
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
+        place = f"in JAVA_HOME ({home})" if home else "on the PATH"
+        raise CfrecError(
+            f"Spark needs Java 17 or newer, and there is none {place}. Install it, or set JAVA_HOME."
+        )
+    if Path(pyspark.__file__).with_name("jars").is_dir():
+        os.environ["SPARK_HOME"] = str(
+            Path(pyspark.__file__).parent
+        )  # another Spark would not match
+    if graphframes and not {"spark.jars", "spark.jars.packages"} & set(settings):
+        try:
+            return _launch(settings | graphframes_settings(), verbose)
+        except CfrecError:
+            log.info(f"could not fetch {graphframes_package()}")
+    return _launch(settings, verbose)
+
+
+def graphframes_package() -> str:
+    """The Maven coordinates of the jar for the installed Spark and graphframes-py."""
+    build = "spark3_2.12" if pyspark.__version__.startswith("3.") else "spark4_2.13"
+    return f"io.graphframes:graphframes-{build}:{version('graphframes-py')}"
+
+
+def graphframes_settings() -> dict[str, str]:
+    """Spark fetches the jars once. Later runs name the files, which needs no network."""
+    package = graphframes_package()
+    folder = cache_folder() / package.split(":", 1)[1].replace(":", "-")
+    jars = sorted(folder.glob("jars/*graphframes*.jar"))
+    if len(jars) > 1:
+        return {"spark.jars": ",".join(map(str, jars))}
+    return {
+        "spark.jars.packages": package,
+        "spark.jars.ivy": str(folder),
+        "spark.jars.excludes": "org.scala-lang:scala-library,org.apache.datasketches:datasketches-java",
+    }
+
+
+def stop_jvm() -> None:
+    """Wait for the JVM to end. It does so when its input closes."""
+    process: subprocess.Popen[bytes] = SparkContext._gateway.proc  # type: ignore[union-attr]
+    process.communicate()
+
+
+def _launch(settings: dict[str, str], verbose: bool) -> None:
+    with tempfile.TemporaryFile("w+", errors="replace") as noise:
+        try:
+            with _output_to(sys.stderr.fileno() if verbose else noise.fileno()):
+                conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
+                SparkContext._ensure_initialized(conf=conf)
+        except RuntimeError as error:
+            noise.seek(0)
+            said = [line for line in noise.read().splitlines() if line.strip() and line[0] != "\t"]
+            reason = "\n".join(line[:300] for line in said[-3:])
+            raise CfrecError(
+                f"Spark did not start. It needs Java 17 or newer.\n{reason}"
+            ) from error
+
+
+@contextmanager
+def _output_to(descriptor: int) -> Iterator[None]:
+    """Processes started inside inherit the descriptor as stdout and stderr, for good."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in saved:
+            os.dup2(descriptor, stream)
+        yield
+    finally:
+        for stream, original in saved.items():
+            os.dup2(original, stream)
+            os.close(original)

@@ -1,0 +1,120 @@
+"""The `cfrec` command."""
+
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from cfrec_spark import __version__
+from cfrec_spark.cli import console
+from cfrec_spark.errors import CfrecError, ConfigError, DataError
+
+# A command's module is imported only when it runs, so that `show` never loads Spark.
+_COMMANDS = {
+    "itemcf": ("jobs", "Similar items and recommendations by co-occurrence."),
+    "usercf": ("jobs", "Similar users, and recommendations from them."),
+    "swing": ("jobs", "Substitute items and recommendations by Swing."),
+    "surprise": ("jobs", "Complementary items and recommendations by Surprise."),
+    "run": ("jobs", "Several jobs and their blend, from one read of the log."),
+    "recommend": ("jobs", "Recommendations from stored tables and fresh histories."),
+    "predict": ("jobs", "Ratings for given pairs of a user and an item."),
+    "profile": ("analysis", "Describe a log, and estimate what each job would cost."),
+    "split": ("analysis", "Cut a log into training and test rows."),
+    "evaluate": ("analysis", "Measure results against a held-out log."),
+    "compare": ("analysis", "Split a log and measure the algorithms side by side."),
+    "tune": ("analysis", "Search for good settings, and write them as a config."),
+    "show": ("viewing", "Print an item's neighbours, or a user's recommendations."),
+    "report": ("viewing", "Write a run's report as one HTML file."),
+    "demo": ("demo", "Run every job on a generated shop."),
+    "warm-up": (
+        "demo",
+        "Compile the kernels and index Spark's classes, so that runs start sooner.",
+    ),
+}
+_UNREADABLE = re.compile(
+    "FAILED_READ_FILE|CANNOT_READ_FILE_FOOTER|not a Parquet file|Malformed ORC|ZipException"
+    "|CANNOT_MERGE_SCHEMAS|Parquet column cannot be converted|Unexpected end of input stream"
+    "|CONFLICTING_(DIRECTORY|PARTITION)|Conflicting (directory|partition)|not a gzip file"
+    "|COLUMN_ALREADY_EXISTS|TextParsingException"
+)
+_MISCONFIGURED = re.compile(
+    "DATETIME_PATTERN|pattern letter|DATA_SOURCE_NOT_FOUND|No FileSystem for"
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, summary = _COMMANDS[cmd_name]
+        command: click.Command = import_module(f"cfrec_spark.cli.{module}").COMMANDS[cmd_name]()
+        command.name, command.help = cmd_name, summary
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="cfrec")
+def cfrec() -> None:
+    """Collaborative filtering on Spark: from an interaction log to parquet tables."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # a scheduler's stop cleans up too
+    sys.exit(exit_code_of(arguments))
+
+
+def submit(command: str) -> None:
+    """The whole of a spark-submit script."""
+    main([command, *sys.argv[1:]])
+
+
+def exit_code_of(arguments: Sequence[str] | None) -> int:
+    try:
+        return cfrec.main(arguments, prog_name="cfrec", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except Exception as error:
+        known = error if isinstance(error, CfrecError) else _explained(error)
+        console.fail(str(known), error)
+        return known.exit_code
+
+
+def _explained(error: Exception) -> CfrecError:
+    """Of Spark's long reports, the first line and the root cause."""
+    text = str(getattr(error, "_origin", None) or "") + "\n" + str(error)
+    lines = [
+        line.strip(" :") for line in text.splitlines() if line.strip() and not line[0].isspace()
+    ]
+    lines = [
+        line for line in lines if not line.startswith(("An error occurred while", "Traceback"))
+    ]
+    causes = [
+        line for line in lines if line.startswith("Caused by") or re.match(r"[\w.]+Error\b", line)
+    ]
+    summary = "\n".join(line[:500] for line in dict.fromkeys([*lines[:1], *causes[-1:]]))
+    if _UNREADABLE.search(text):
+        return DataError(
+            f"An input cannot be read. Mend or remove the file that this names.\n{summary}"
+        )
+    if _MISCONFIGURED.search(text):
+        return ConfigError(summary)
+    return CfrecError(
+        f"{summary or type(error).__name__}\nRun with --verbose for the whole report."
+    )

@@ -1,0 +1,121 @@
+"""The session of a command: one that we start and tune, or the one that spark-submit set up."""
+
+import logging
+import os
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.sql import SparkSession
+
+from cfrec_spark import __version__
+from cfrec_spark.cli import console, local
+from cfrec_spark.engine.resources import is_local
+from cfrec_spark.errors import CfrecError
+
+log = logging.getLogger("cfrec")
+
+# What the readers count on, wherever they run. The user's own settings win.
+READING = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.legacy.javaCharsets": "true",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.ui.showConsoleProgress": "false",
+}
+_ON_EXECUTORS = ("cfrec_spark", "numpy", "pandas", "pyarrow", "numba")
+
+
+@contextmanager
+def session(
+    name: str,
+    overrides: dict[str, str],
+    verbose: bool = False,
+    graphframes: bool = False,
+    hive: bool = False,
+    in_sql: bool = False,
+    needs_python: bool = True,
+) -> Iterator[SparkSession]:
+    console.begin(verbose)
+    if not verbose:
+        warnings.simplefilter("ignore")
+        for noisy in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            logging.getLogger(noisy).disabled = True
+    if running := SparkSession.getActiveSession():
+        yield running
+        return
+    start = time.perf_counter()
+    defaults = READING | {"spark.app.name": f"cfrec {name}"}
+    # Recording the Python line behind every column costs several calls to the JVM each.
+    defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
+    if hive:
+        defaults["spark.sql.catalogImplementation"] = "hive"
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
+    if submitted:
+        SparkContext._ensure_initialized()
+    else:
+        defaults |= {"spark.master": "local[*]"} | local.tuning(
+            os.cpu_count() or 1, verbose, in_sql
+        )
+        local.start_jvm(defaults | overrides, verbose, graphframes)
+    conf = SparkConf().setAll(list(overrides.items()))
+    if (conf.get("spark.master") or "local").split("[")[0] == "local":
+        defaults |= local.worker_settings()
+    if not verbose and submitted:
+        defaults["spark.log.level"] = "ERROR"
+    for key, value in defaults.items():
+        conf.setIfMissing(key, value)
+    spark = SparkSession.builder.config(conf=conf).getOrCreate()
+    try:
+        log.info(
+            f"{f'Spark {spark.version}':<28}{time.perf_counter() - start:>7.1f} s  {conf.get('spark.master')}"
+        )
+        if needs_python and is_local(spark):
+            threading.Thread(target=_wake_workers, args=[spark], daemon=True).start()
+        elif needs_python:
+            _check_executors(spark)
+        with console.progress_bar(lambda: _tasks(spark)):
+            yield spark
+    finally:
+        if submitted:  # a JVM of our own ends with this process, and stopping it takes a second
+            spark.stop()
+
+
+def _wake_workers(spark: SparkSession) -> None:
+    """Let Python workers start while the JVM is still opening the input."""
+    with suppress(Exception):
+        spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").collect()
+
+
+def _check_executors(spark: SparkSession) -> None:
+    def problems(_: Any) -> Iterator[str]:
+        for module in _ON_EXECUTORS:
+            try:
+                found = __import__(module).__version__
+            except Exception as error:
+                yield f"{module} cannot be imported ({error})"
+            else:
+                if module == "cfrec_spark" and found != __version__:
+                    yield f"cfrec_spark is {found} there and {__version__} on the driver"
+
+    if found := spark.sparkContext.parallelize([0], 1).mapPartitions(problems).collect():
+        raise CfrecError(
+            f"The executors' Python lacks what the job needs: {'; '.join(found)}.\n"
+            "Install cfrec-spark in their image, or ship the environment that `make dist` packs:\n"
+            "  --archives dist/cfrec-env.tar.gz#env --conf spark.pyspark.python=./env/bin/python"
+        )
+
+
+def _tasks(spark: SparkSession) -> tuple[int, int]:
+    with suppress(Exception):  # the bar must never be what fails a run
+        tracker = spark.sparkContext.statusTracker()
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getActiveJobsIds()))
+        stages = [tracker.getStageInfo(stage) for job in jobs for stage in job.stageIds]
+        return sum(s.numCompletedTasks for s in stages if s), sum(s.numTasks for s in stages if s)
+    return 0, 0

@@ -1,0 +1,1 @@
+"""The Spark side of the block engine, and the relational plans."""

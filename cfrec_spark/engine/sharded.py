@@ -1,0 +1,145 @@
+"""A sparse matrix spread over a cluster, and the shuffle that moves its pieces."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import count
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from cfrec_spark.engine.cache import keep
+from cfrec_spark.engine.expressions import union
+from cfrec_spark.tasks import parcels, routing, tables
+from cfrec_spark.tasks.matrix import Matrix
+from cfrec_spark.tasks.parcels import Batches, Task
+
+Opener = Callable[[Batches], Iterable[Matrix]]
+
+
+@dataclass(frozen=True)
+class Sharded:
+    """`pieces` turns a partition of `source` into matrices. Steps are lazy and share one task."""
+
+    source: DataFrame
+    pieces: Opener
+    row: T.StructField
+    col: T.StructField
+
+    @classmethod
+    def of(cls, frame: DataFrame) -> "Sharded":
+        """Rows of (row id, column id, fields), left where they are: a matrix row may be split."""
+        return cls(frame, parcels.encoded, *frame.schema.fields[:2])
+
+    @classmethod
+    def of_ids(cls, frame: DataFrame, name: str) -> "Sharded":
+        return cls.of(frame.select(name, F.lit(0).alias("none")))
+
+    def map(self, step: Callable[[Matrix], Matrix]) -> "Sharded":
+        pieces = self.pieces
+        return replace(self, pieces=lambda batches: map(step, pieces(batches)))
+
+    def only(self, *tags: str) -> "Sharded":
+        """The matrices with these tags, of several kinds that were kept together."""
+        return replace(self, source=self.source.where(F.col("tag").isin(*tags)))
+
+    def flipped(self) -> "Sharded":
+        """Each piece transposed where it is."""
+        return replace(self.map(Matrix.transposed), row=self.col, col=self.row)
+
+    def transposed(self, shards: int) -> "Sharded":
+        """Transposed, with whole rows and ascending columns."""
+        sent = [self.send("", routing.by_cols, shards)]
+        return receive(sent, shards, lambda _, got: [got[""].transposed()], self.col, self.row)
+
+    def by(self, name: str, shards: int) -> "Sharded":
+        """With `name` as rows, given whole rows."""
+        return self if self.row.name == name else self.transposed(shards)
+
+    def kept(self) -> "Sharded":
+        if self.pieces is parcels.stored:
+            return self
+        packed = self.parcels(lambda matrix: [(0, matrix)])
+        return replace(self, source=keep(packed), pieces=parcels.stored)
+
+    def union(self, other: "Sharded") -> "Sharded":
+        """The pieces of two kept matrices."""
+        return replace(self, source=self.source.unionByName(other.source))
+
+    def send(self, tag: str, route: routing.Route, places: int) -> DataFrame:
+        return self.parcels(lambda matrix: route(matrix.tagged(tag), places))
+
+    def parcels(self, address: Callable[[Matrix], Iterable[tuple[int, Matrix]]]) -> DataFrame:
+        pieces = self.pieces
+
+        def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for matrix in pieces(batches):
+                yield from parcels.pack(address(matrix))
+
+        return self.source.mapInArrow(packed, parcels.SCHEMA)
+
+    def entries(self, sources: Sequence[str] = (), **fields: T.DataType) -> DataFrame:
+        """A row an entry, with these fields. `sources` are the names behind the field `source`."""
+        schema = _schema([self.row, self.col], fields)
+        return self._table(schema, partial(tables.entries, schema.names, sources))
+
+    def row_stats(self, **stats: T.DataType) -> DataFrame:
+        schema = _schema([self.row], stats)
+        return self._table(schema, partial(tables.row_stats, schema.names))
+
+    def _table(
+        self, schema: T.StructType, rows: Callable[[Matrix], Iterator[pa.Table]]
+    ) -> DataFrame:
+        pieces, as_arrow = self.pieces, partial(tables.batches, to_arrow_schema(schema))
+
+        def converted(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for matrix in pieces(batches):
+                for table in rows(matrix):
+                    yield from as_arrow(table)
+
+        return self.source.mapInArrow(converted, schema)
+
+
+def receive(
+    sent: Sequence[DataFrame], places: int, task: Task, row: T.StructField, col: T.StructField
+) -> Sharded:
+    """Run `task` on all that was sent to each place."""
+    return Sharded(shuffled(sent, places), partial(parcels.delivered, task), row, col)
+
+
+def shuffled(sent: Sequence[DataFrame], places: int) -> DataFrame:
+    """The parcels, with a partition for each place."""
+    keys = F.from_json(F.lit(str(_partition_keys(places))), "array<int>")
+    return union(sent).repartition(places, keys[F.col("place")])
+
+
+def _schema(ids: Sequence[T.StructField], others: dict[str, T.DataType]) -> T.StructType:
+    types = {field.name: field.dataType for field in ids} | others
+    return T.StructType([T.StructField(name, kind) for name, kind in types.items()])
+
+
+@cache
+def _partition_keys(places: int) -> list[int]:
+    """For each partition, a key that Spark hashes to it. Plain numbers would collide and idle cores."""
+    keys: dict[int, int] = {}
+    for key in count():
+        keys.setdefault(_murmur3(key) % places, key)
+        if len(keys) == places:
+            break
+    return [keys[place] for place in range(places)]
+
+
+def _murmur3(key: int) -> int:
+    """Spark's `hash` of an int."""
+
+    def spin(word: int, bits: int) -> int:
+        word %= 2**32
+        return (word << bits | word >> 32 - bits) % 2**32
+
+    state = (spin(42 ^ spin(key * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 + 0xE6546B64) % 2**32 ^ 4
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        state = (state ^ state >> shift) * factor % 2**32
+    return state - 2**32 * (state >> 31)

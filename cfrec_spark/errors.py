@@ -1,0 +1,17 @@
+"""Errors of the user's. Each message names the cause and the fix."""
+
+
+class CfrecError(Exception):
+    exit_code = 1
+
+
+class ConfigError(CfrecError, ValueError):
+    """A wrong flag, config key or argument."""
+
+    exit_code = 2
+
+
+class DataError(CfrecError):
+    """Input that cannot be used as it is, or a result that must not be published."""
+
+    exit_code = 3

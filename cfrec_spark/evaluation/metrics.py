@@ -1,0 +1,224 @@
+"""Metrics of ranked lists, of predicted ratings and of item-to-item tables."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Annotated
+
+from pydantic import Field, PositiveInt
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from cfrec_spark.engine.cache import keep, scope
+from cfrec_spark.engine.expressions import draw, id_order, type_of
+from cfrec_spark.errors import DataError
+from cfrec_spark.names import ITEM, NEIGHBOR, USER
+from cfrec_spark.prepare.ids import as_text, require_match
+from cfrec_spark.prepare.interactions import Interactions
+from cfrec_spark.settings import CommaSeparated, Settings
+
+Scores = dict[str, float]
+ACCURACY = ("hit_rate", "precision", "recall", "ndcg", "map", "mrr")
+
+
+class Metrics(Settings):
+    """Metrics"""
+
+    k: Annotated[tuple[Annotated[int, Field(gt=0, le=10_000)], ...], CommaSeparated] = Field(
+        (20,), min_length=1
+    )
+    """The list lengths to measure at, as 5,10,20."""
+    known_users_only: bool = False
+    """Average only over the users who are in the training log."""
+    precision_by_length: bool = False
+    """Divide precision by the length of a list that is shorter than k."""
+    anchors: PositiveInt = 1
+    """For item tables: how many items to take from each user's sequence, evenly spaced."""
+
+    def of_lists(
+        self, lists: DataFrame, truth: DataFrame, train: Interactions | None = None
+    ) -> Scores:
+        """Averages over the users in `truth` (user_id, item_id), where one with no list scores 0.
+
+        `lists` has user_id, item_id, and rank or else score. An item listed twice counts at its
+        first place, and places are closed up. `train` is the catalogue that coverage is a share
+        of, and gives novelty: the mean of -log2(an item's share of the users).
+        """
+        with scope():
+            lists, truth = _comparable([USER, ITEM], lists, truth.select(USER, ITEM))
+            if self.known_users_only and train:
+                truth, known = _comparable([USER], truth, train.degrees(USER))
+                lists, truth = _comparable([USER], lists, truth.join(known, USER, "left_semi"))
+            truth, ranked = keep(truth.distinct()), keep(_in_order(lists, USER, ITEM, max(self.k)))
+            scores = self.accuracy(ranked, truth)
+            if not scores["users_with_a_list"] and not ranked.isEmpty():
+                raise DataError(_no_common_user(ranked, truth))
+            return scores | self._spread(ranked, truth, train)
+
+    def accuracy(self, ranked: DataFrame, truth: DataFrame) -> Scores:
+        """For clean input of the same types: distinct rows, and ranks 1, 2, 3..."""
+        hit = F.col("is_true")
+        listed = ranked.join(truth.withColumn("is_true", F.lit(True)), [USER, ITEM], "full")
+        users = listed.groupBy(USER).agg(
+            F.count(hit).alias("wanted"),
+            F.count("rank").alias("length"),
+            F.sort_array(F.collect_list(F.when(hit, F.col("rank")))).alias("hits"),
+        )
+        means = [
+            F.avg(value).alias(f"{name}@{k}") for k in self.k for name, value in self._at(k).items()
+        ]
+        counts = (
+            F.count("*").alias("users"),
+            F.count_if(F.col("length") > 0).alias("users_with_a_list"),
+        )
+        scores: Scores = users.where(F.col("wanted") > 0).agg(*means, *counts).collect()[0].asDict()
+        if not scores["users"]:
+            raise DataError("The truth has no user to measure on.")
+        return scores
+
+    def of_item_lists(
+        self, table: DataFrame, sequences: DataFrame, categories: DataFrame | None = None
+    ) -> Scores:
+        """The Swing paper's test: does the list of an item from the middle of a user's held-out
+        sequence (user_id, item_id, time) hold what the user took with it or later?
+
+        With `categories` (item_id, category), only items of other categories are right answers.
+        Coverage is the share of the sequences' items that have a list.
+        """
+        with scope():
+            table = table.withColumnRenamed(ITEM, "anchor").withColumnRenamed(NEIGHBOR, ITEM)
+            table, sequences = _comparable([ITEM], table, sequences.select(USER, ITEM, "time"))
+            sequences = sequences.distinct().withColumn("category", F.col(ITEM))
+            if categories is not None:
+                sequences, categories = _comparable([ITEM], sequences.drop("category"), categories)
+                sequences = sequences.join(categories, ITEM, "inner")
+            sequences = keep(sequences)
+            for name in ("anchor", ITEM):
+                if type_of(table, name) != type_of(sequences, ITEM):
+                    table = table.withColumn(name, as_text(F.col(name), type_of(table, name)))
+            ranked = keep(_in_order(table, "anchor", ITEM, max(self.k)))
+            asked = self._questions(sequences)
+            later = (F.col("time") >= F.col("since")) & (F.col("category") != F.col("own"))
+            truth = asked.join(sequences, USER, "inner").where(later).select("question", ITEM)
+            answers = asked.join(ranked, "anchor", "inner").select("question", ITEM, "rank")
+            scores = self.accuracy(
+                answers.toDF(USER, ITEM, "rank"), truth.distinct().toDF(USER, ITEM)
+            )
+            items = sequences.select(F.col(ITEM).alias("anchor")).distinct()
+            covered = items.join(ranked, "anchor", "left_semi").count() / items.count()
+            return scores | {"item_coverage": covered}
+
+    def _questions(self, sequences: DataFrame) -> DataFrame:
+        user = Window.partitionBy(USER)
+        place = F.row_number().over(user.orderBy("time", draw(F.col(USER), F.col(ITEM)))) - 1
+        placed = sequences.select(
+            "*", place.alias("place"), F.count("*").over(user).alias("events")
+        )
+        steps = F.sequence(F.lit(1), F.lit(self.anchors))
+        spaced = F.transform(
+            steps, lambda n: F.floor((F.col("events") - 1) * n / (self.anchors + 1))
+        )
+        return placed.where(F.array_contains(spaced, F.col("place").cast("long"))).select(
+            USER,
+            F.struct(USER, "place").alias("question"),
+            F.col(ITEM).alias("anchor"),
+            F.col("time").alias("since"),
+            F.col("category").alias("own"),
+        )
+
+    def _at(self, k: int) -> dict[str, Column]:
+        hits = F.filter("hits", lambda rank: rank <= k)
+        found, possible = F.size(hits), F.least(F.col("wanted"), F.lit(k))
+        shown = F.greatest(F.least("length", F.lit(k)), F.lit(1)) if self.precision_by_length else k
+        ideal = list(accumulate(1 / math.log2(rank + 1) for rank in range(1, k + 1)))
+        best_gain = F.from_json(F.lit(str(ideal)), "array<double>")[possible.cast("int") - 1]
+
+        def total(terms: Column) -> Column:
+            return F.aggregate(terms, F.lit(0.0), lambda so_far, term: so_far + term)
+
+        return {
+            "hit_rate": (found > 0).cast("double"),
+            "precision": found / shown,
+            "recall": found / F.col("wanted"),
+            "ndcg": total(F.transform(hits, lambda rank: 1 / F.log2(rank + 1))) / best_gain,
+            "map": total(F.transform(hits, lambda rank, i: (i + 1) / rank)) / F.col("wanted"),
+            "mrr": F.coalesce(1 / F.array_min(hits), F.lit(0.0)),
+        }
+
+    def _spread(self, ranked: DataFrame, truth: DataFrame, train: Interactions | None) -> Scores:
+        shown = {k: F.count_if(F.col("rank") <= k).alias(f"shown_{k}") for k in self.k}
+        items = ranked.join(truth, USER, "left_semi").groupBy(ITEM).agg(*shown.values())
+        catalog = train.item_stats() if train else truth.select(ITEM).distinct()
+        items, catalog = _comparable([ITEM], items, catalog)
+        items = items.join(catalog, ITEM, "right" if train else "full")
+        measures = {}
+        for k in self.k:
+            times = F.coalesce(f"shown_{k}", F.lit(0))
+            measures[f"coverage@{k}"] = F.avg((times > 0).cast("double"))
+            if train:
+                bits = -F.log2(F.col("users") / train.shape[USER].count)
+                measures[f"novelty@{k}"] = F.try_divide(F.sum(times * bits), F.sum(times))
+        row = items.agg(*(value.alias(name) for name, value in measures.items())).collect()[0]
+        return {name: value or 0.0 for name, value in row.asDict().items()}
+
+
+def of_predictions(predictions: DataFrame, truth: DataFrame) -> Scores:
+    """RMSE and MAE over the pairs of `truth` (user_id, item_id, value) that have a prediction.
+
+    `coverage` is the share of pairs that neighbours predicted, and `answered` the share with any.
+    """
+    predictions, truth = _comparable([USER, ITEM], predictions, truth)
+    source = F.col("source") if "source" in predictions.columns else F.lit("itemcf")
+    once = predictions.groupBy(USER, ITEM).agg(
+        F.avg("prediction").alias("prediction"),
+        F.max(source.isin("itemcf", "usercf")).alias("near"),
+    )
+    error = F.col("prediction") - F.col("value")
+    scores: Scores = (
+        truth.join(once, [USER, ITEM], "left")
+        .agg(
+            F.sqrt(F.avg(error * error)).alias("rmse"),
+            F.avg(F.abs(error)).alias("mae"),
+            F.try_divide(F.count_if(F.col("near")), F.count("*")).alias("coverage"),
+            F.try_divide(F.count(error), F.count("*")).alias("answered"),
+            F.count("*").alias("pairs"),
+        )
+        .collect()[0]
+        .asDict()
+    )
+    if not scores["answered"]:
+        raise DataError("No pair of the truth has a prediction. Check that their ids are the same.")
+    return scores
+
+
+def _comparable(
+    names: Sequence[str], first: DataFrame, second: DataFrame
+) -> tuple[DataFrame, DataFrame]:
+    """Ids whose types differ are compared as text, if any could match at all."""
+    for name in names:
+        kinds = type_of(first, name), type_of(second, name)
+        if kinds[0] != kinds[1]:
+            require_match(first, name, kinds[1], "the results")
+            require_match(second, name, kinds[0], "the truth")
+            first = first.withColumn(name, as_text(F.col(name), kinds[0]))
+            second = second.withColumn(name, as_text(F.col(name), kinds[1]))
+    return first, second
+
+
+def _in_order(lists: DataFrame, key: str, target: str, length: int) -> DataFrame:
+    if not {"rank", "score"} & set(lists.columns):
+        raise DataError("The lists need a column rank or score, to put them in order.")
+    place = F.col("rank") if "rank" in lists.columns else -F.col("score")
+    once = lists.groupBy(key, target).agg(F.min(place).alias("place"))
+    order = Window.partitionBy(key).orderBy("place", id_order(lists, target))
+    return once.select(key, target, F.row_number().over(order).alias("rank")).where(
+        F.col("rank") <= length
+    )
+
+
+def _no_common_user(ranked: DataFrame, truth: DataFrame) -> str:
+    listed, wanted = (frame.select(USER).take(1)[0][0] for frame in (ranked, truth))
+    return (
+        f"No user is in both the lists and the truth, whose ids look like {listed!r} and {wanted!r}. "
+        "Check that they are the same kind of id."
+    )

@@ -1,0 +1,84 @@
+"""Cutting a log into training and test events."""
+
+from dataclasses import replace
+from datetime import date
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from cfrec_spark.engine.cache import keep
+from cfrec_spark.engine.expressions import draw
+from cfrec_spark.errors import DataError
+from cfrec_spark.names import ITEM, USER
+from cfrec_spark.prepare import times
+from cfrec_spark.prepare.interactions import Interactions
+from cfrec_spark.settings import Settings
+
+_BINS = 4096
+
+
+class Split(Settings):
+    """Split"""
+
+    split: Literal["time", "last", "random"] | None = None
+    """Hold out the newest events, each user's last items, or a seeded random share of the
+    interactions. Default: time, or random for a log with no times."""
+    test_share: float = Field(0.2, gt=0, lt=1)
+    """time, random: the share to hold out."""
+    test_from: date | None = None
+    """time: hold out everything from this day on, in place of a share."""
+    test_items: PositiveInt = 1
+    """last: how many items of each user to hold out. A user keeps at least one."""
+    seed: int = 0
+    """The seed of the random split, and of the search."""
+
+    def apply(self, events: Interactions) -> tuple[Interactions, Interactions]:
+        """Training and test. Only the split by time can have one user and item on both sides."""
+        frame, audit = events.events, events.audit
+        timed = "time" in frame.columns
+        method = self.split or ("time" if timed or self.test_from else "random")
+        if method != "random" and not timed:
+            raise DataError(f"The {method} split needs times: name their column with --time-col.")
+        lot = draw(F.lit(self.seed), F.col(USER), F.col(ITEM))
+        if method == "time":
+            cut = self._first_test_instant(events)
+            held_out, audit = F.col("time") >= cut, replace(audit, newest=cut)
+        elif method == "last":
+            latest = F.max("time").over(Window.partitionBy(USER, ITEM))
+            frame = frame.withColumn("_latest", latest)
+            place = F.dense_rank().over(Window.partitionBy(USER).orderBy(F.desc("_latest"), lot))
+            frame = frame.withColumn("_place", place)
+            items = F.max("_place").over(Window.partitionBy(USER))
+            held_out = F.col("_place") <= F.least(F.lit(self.test_items), items - 1)
+        else:
+            held_out = lot < self.test_share
+        marked = keep(frame.select(*events.events.columns, held_out.alias("_test")))
+        train, test = (marked.where(side).drop("_test") for side in ("not _test", "_test"))
+        if train.isEmpty() or test.isEmpty():
+            raise DataError(
+                f"The {method} split leaves one side empty. Choose another --split or share."
+            )
+        return replace(events, events=train, audit=audit), events.with_events(test)
+
+    def _first_test_instant(self, events: Interactions) -> int:
+        if self.test_from:
+            return times.start_of(self.test_from, events.options.timezone)
+        wanted = round(events.audit.kept * (1 - self.test_share))
+        return _time_at(events.events, wanted, events.audit.oldest or 0, events.audit.newest or 0)
+
+
+def _time_at(frame: DataFrame, place: int, low: int, high: int) -> int:
+    """The time of the event at this place in order, by histograms: Spark's quantiles are not exact."""
+    while low < high:
+        time, width = F.col("time"), (high - low) // _BINS + 1
+        bins = frame.where(time.between(low, high)).groupBy(F.floor((time - low) / width))
+        spans = sorted(
+            row[1:] for row in bins.agg(F.min(time), F.max(time), F.count("*")).collect()
+        )
+        for low, high, count in spans:  # noqa: B007 - the loop leaves the bin that has it
+            if place < count:
+                break
+            place -= count
+    return low

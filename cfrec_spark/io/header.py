@@ -1,0 +1,112 @@
+"""Finding the separator and the header in the first lines of a delimited file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cfrec_spark.errors import DataError
+from cfrec_spark.names import plain
+
+SEPARATORS = (",", ";", "\t", "|", "::")
+_ROWS = 100
+
+Wanted = Sequence[Sequence[str]]  # the columns that an input must have, each by its possible names
+Row = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    sep: str
+    names: Row
+    width: int  # fields in a row: more than the names where rows end in separators
+    above_data: tuple[Row, ...]  # the title rows and the header
+
+
+def find_layout(
+    head: str, wanted: Wanted, sep: str | None, columns: Row, file: str
+) -> Layout | None:
+    """None for a file with nothing in it."""
+    tables = {each: _rows(head, each) for each in ([sep] if sep else SEPARATORS)}
+    if not all(tables.values()):
+        return None
+    headed = [
+        _layout(each, rows, place + 1, row)
+        for each, rows in tables.items()
+        for place, row in enumerate(rows)
+        if _has_all(row, wanted) or (columns and _trimmed(row) == columns)
+    ]
+    if headed:
+        return min(headed, key=lambda layout: (len(layout.above_data), -len(layout.names)))
+    sep, rows = max(tables.items(), key=lambda table: _regularity(table[1]))
+    width = _usual_width([_trimmed(row) for row in rows])
+    first = next(place for place, row in enumerate(rows) if len(_trimmed(row)) >= width)
+    if not columns and len(wanted) == width == 1:  # a bare list of ids
+        columns = (wanted[0][0],)
+    if columns:
+        if not width <= len(columns) <= max(map(len, rows)):
+            raise DataError(
+                f"{file} has {width} columns, but {len(columns)} are named: {rows[first]}."
+            )
+        first = first if _is_title(rows[:first], width) else 0
+        return _layout(sep, rows, first + _is_header(rows[first], rows[first + 1 :]), columns)
+    if any(map(_is_number, rows[first])):
+        raise DataError(
+            f"{file} seems to have no header: it begins {sep.join(rows[first])[:100]!r}.\n"
+            f"Name its {width} columns in order, as in --columns user_id,item_id,rating,timestamp "
+            "(for an items table, --items-columns)."
+        )
+    return _layout(sep, rows, first + 1, rows[first])
+
+
+def _rows(head: str, sep: str) -> list[Row]:
+    """The first rows that have anything in them. The csv module takes only one-letter separators."""
+    lines = io.StringIO(head.replace(sep, "\x1f"), newline="")
+    rows = (
+        tuple(field.replace("\x1f", sep).strip() for field in row)
+        for row in csv.reader(lines, delimiter="\x1f", skipinitialspace=True)
+    )
+    return [row for row in rows if any(row)][:_ROWS]
+
+
+def _layout(sep: str, rows: list[Row], data_from: int, names: Row) -> Layout:
+    names, data = _trimmed(names), rows[data_from:]
+    width = max(len(names), _usual_width(data)) if data else len(names)
+    if any(any(row[len(names) :]) for row in data):
+        width = len(names)
+    return Layout(sep, names, width, tuple(map(_trimmed, rows[:data_from])))
+
+
+def _has_all(row: Row, wanted: Wanted) -> bool:
+    present = set(row) | set(map(plain, row)) - {""}
+    return all(any(name in present or plain(name) in present for name in names) for names in wanted)
+
+
+def _trimmed(row: Row) -> Row:
+    return _trimmed(row[:-1]) if row and not row[-1] else row
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return max(Counter(map(len, rows)).items(), key=lambda found: found[::-1])[0]
+
+
+def _regularity(rows: list[Row]) -> tuple[bool, int, int]:
+    width = _usual_width(rows)
+    return width > 1, sum(len(row) == width for row in rows), width
+
+
+def _is_number(field: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d[\d.,]*", field))
+
+
+def _is_title(rows: list[Row], width: int) -> bool:
+    """Short rows of words. A short row with a number in it is more likely data, and malformed."""
+    return width > 1 and not any(_is_number(field) for row in rows for field in row)
+
+
+def _is_header(row: Row, below: list[Row]) -> bool:
+    """Words over a column that has nothing but numbers."""
+    numeric = [all(map(_is_number, column)) for column in zip(*below, strict=False)]
+    return len(row) > 1 and any(numeric) and not any(map(_is_number, row))

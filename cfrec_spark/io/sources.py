@@ -1,0 +1,196 @@
+"""One way in for every input: files, folders, globs and catalog tables."""
+
+import logging
+import re
+from collections.abc import Sequence
+from datetime import date, timedelta
+from itertools import chain
+from urllib.parse import unquote
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from cfrec_spark.engine.expressions import column
+from cfrec_spark.errors import ConfigError, DataError
+from cfrec_spark.io.header import Wanted
+from cfrec_spark.io.options import Reading
+from cfrec_spark.io.store import Entry, Store, literal
+from cfrec_spark.io.text import TextFile, TextReader
+from cfrec_spark.names import FILE, find_column, require_column
+
+log = logging.getLogger("cfrec")
+
+TABLE_PREFIX = "table:"
+Days = tuple[date | None, date | None]  # the first and the last day wanted
+
+_DATE_PARTITIONS = ("dt", "ds", "day", "date", "event_date", "log_date")
+_TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi", "metadata": "iceberg"}
+_DATA_NAME = re.compile(r"_.*\.(csv|tsv|txt|dat|jsonl|parquet|orc)(\.gz)?$")
+
+
+def read(
+    spark: SparkSession,
+    path: str,
+    options: Reading,
+    wanted: Wanted,
+    fix: str = "",
+    days: Days = (None, None),
+    named: Sequence[str] = (),
+) -> DataFrame:
+    """The input as it is; text formats give columns of text.
+
+    `wanted` are the columns that tell a header from a title, `fix` what to do if one is missing,
+    and `named` further columns that the user asked for, which JSON's first lines may lack.
+    """
+    if path.startswith(TABLE_PREFIX):
+        frame = _catalog_table(spark, path.removeprefix(TABLE_PREFIX), options, days)
+    else:
+        frame = _files(spark, path, options, wanted, fix, days, named)
+    if not options.where:
+        return frame
+    try:
+        return frame.where(options.where)
+    except AnalysisException as error:
+        raise ConfigError(f"--where does not fit {path}: {str(error).splitlines()[0]}") from None
+
+
+def require_one_date(frame: DataFrame, path: str) -> None:
+    """A published table's folder holds every run date, which must not be read as one table."""
+    if "run_date" in frame.columns:
+        first, last = frame.agg(F.min("run_date"), F.max("run_date")).collect()[0]
+        if first != last:
+            raise DataError(f"{path} holds several dates. Name one, as in {path}/run_date={last}.")
+
+
+def _catalog_table(spark: SparkSession, name: str, options: Reading, days: Days) -> DataFrame:
+    try:
+        frame = spark.table(name)
+    except AnalysisException as error:
+        raise DataError(f"Cannot read the table {name}: {str(error).splitlines()[0]}") from None
+    partitions = [field.name for field in spark.catalog.listColumns(name) if field.isPartition]
+    return frame.where(_in_days(partitions, options, days))
+
+
+def _files(
+    spark: SparkSession,
+    path: str,
+    options: Reading,
+    wanted: Wanted,
+    fix: str,
+    days: Days,
+    named: Sequence[str],
+) -> DataFrame:
+    store = Store(spark, path)
+    pattern = literal(store.root) if store.exists(path) else store.root
+    roots = store.glob(pattern)
+    if not roots:
+        raise DataError(f"There is no file or folder {path}.")
+    _refuse_misleading(store, roots, options)
+    first = next(chain.from_iterable(map(store.data_files, roots)), None)
+    if first is None:
+        raise DataError(f"{path} is empty: it holds no data files.")
+    base = _partition_base(roots)
+    reader = spark.read.option("basePath", base) if base else spark.read
+    partitions = re.findall(r"/([^/=]+)=[^/]*(?=/)", first.path.removeprefix(base)) if base else []
+    in_days = _in_days(partitions, options, days)
+    kind = (options.format or _binary_format(store, first)).lower()
+    if kind not in ("", "csv", "tsv", "json", "jsonl"):
+        frame = reader.format(kind).load(pattern).where(in_days)
+        if kind not in ("parquet", "orc"):
+            return frame
+        frame = frame.withColumn(FILE, F.col("_metadata.file_path"))
+        return _with_nanosecond_times(frame, store, first) if kind == "parquet" else frame
+    listed = reader.format("binaryFile").load(pattern).where(in_days).select("path", "length")
+    files = sorted(TextFile(_unescaped(store, uri), size) for uri, size in listed.collect())
+    text = TextReader(spark, store, options, base)
+    if files and (
+        kind.startswith("json") or (not kind and _is_json(text.head(files[0].path), path))
+    ):
+        return text.json_lines(files, named)
+    if (delimited := text.delimited(files, wanted, fix)) is None:
+        raise DataError(f"{path} is empty{' in the window' if days[1] and partitions else ''}.")
+    return delimited
+
+
+def _unescaped(store: Store, uri: str) -> str:
+    return uri if "%" not in uri or store.exists(uri) else unquote(uri)
+
+
+def _refuse_misleading(store: Store, roots: list[Entry], options: Reading) -> None:
+    """Spark reads these without complaint, and wrongly."""
+    inside = store.list(roots[0].path) if len(roots) == 1 and roots[0].is_folder else []
+    for entry in [*roots, *inside]:
+        if _DATA_NAME.match(entry.name) or (
+            roots == [entry] and entry.is_hidden and not entry.is_folder
+        ):
+            raise DataError(f"Spark skips names that begin with _ or a dot. Rename {entry.path}.")
+    for entry in inside:
+        if entry.is_folder and (kind := _TABLE_FORMATS.get(entry.name)) and not options.format:
+            raise DataError(
+                f"{roots[0].path} is a {kind} table, whose files include deleted rows. "
+                f"Read it with --format {kind}, or as {TABLE_PREFIX}NAME."
+            )
+
+
+def _partition_base(roots: list[Entry]) -> str | None:
+    """One folder is its own base. A glob over partition folders keeps their columns."""
+    if len(roots) == 1:
+        return roots[0].path if roots[0].is_folder else None
+    bases = {re.sub(r"(/[^/=]+=[^/]*)+(/[^/=]+)?$", "", root.path) for root in roots}
+    return bases.pop() if len(bases) == 1 else None
+
+
+def _binary_format(store: Store, file: Entry) -> str:
+    if file.name.endswith((".parquet", ".orc")):
+        return file.name.rsplit(".", 1)[1]
+    magic = store.head(file.path, 4)
+    return "parquet" if magic == b"PAR1" else "orc" if re.match(rb"ORC[^A-Za-z_]", magic) else ""
+
+
+def _is_json(head: str, path: str) -> bool:
+    if re.match(r"\s*\[\s*\{", head):
+        raise DataError(
+            f"{path} is one JSON array. Save it as JSON Lines: one object on each line."
+        )
+    return head.lstrip().startswith("{")
+
+
+def _in_days(partitions: Sequence[str], options: Reading, days: Days) -> Column:
+    """Which partitions can hold the days' events. One day more on each side allows for time zones."""
+    first, last = days
+    if last is None or options.date_col == "none":
+        return F.lit(True)
+    parts = [find_column(partitions, [name]) for name in ("year", "month", "day")]
+    if options.date_col:
+        parts = [require_column(partitions, [options.date_col], "The list of partitions", "")]
+    elif not all(parts):
+        parts = [find_column(partitions, _DATE_PARTITIONS)]
+    names = [name for name in parts if name]
+    if not names:
+        return F.lit(True)
+    text = F.concat_ws("-", *(column(name).cast("string") for name in names))
+    padded = F.regexp_replace(text, r"-(\d)(?!\d)", "-0$1")
+    day = F.regexp_extract(F.translate(padded, "-", ""), r"^(19|20)\d{6}", 0)
+    lowest = f"{first - timedelta(1):%Y%m%d}" if first else ""
+    log.info(f"reading only the partitions whose {', '.join(names)} is near the window")
+    return (day == "") | day.between(lowest, f"{last + timedelta(1):%Y%m%d}")
+
+
+def _with_nanosecond_times(frame: DataFrame, store: Store, file: Entry) -> DataFrame:
+    """Spark reads them as plain numbers, which would lose whether they have a zone."""
+    if not any(isinstance(field.dataType, T.LongType) for field in frame.schema):
+        return frame
+    found = re.findall(
+        r"int64 (.+) \(TIMESTAMP\(NANOS,(true|false)\)\)", store.parquet_schema(file.path)
+    )
+    for name, has_zone in found:
+        if name in frame.columns and isinstance(frame.schema[name].dataType, T.LongType):
+            micros = F.call_function("div", column(name), F.lit(1000))
+            since = F.expr("interval 1 microsecond") * micros
+            zoneless = F.expr("timestamp_ntz'1970-01-01 00:00:00'") + since
+            frame = frame.withColumn(
+                name, F.timestamp_micros(micros) if has_zone == "true" else zoneless
+            )
+    return frame

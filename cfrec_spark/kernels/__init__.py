@@ -1,0 +1,1 @@
+"""Numba kernels: NumPy arrays in and out."""

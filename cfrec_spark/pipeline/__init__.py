@@ -1,0 +1,1 @@
+"""read -> prepare -> compute -> check -> publish, for each command."""

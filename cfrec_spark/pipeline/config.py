@@ -1,0 +1,154 @@
+"""Turning a TOML file and flags into validated settings, with every mistake reported at once."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from cfrec_spark.algorithms.blend import Blend
+from cfrec_spark.algorithms.cf import ItemCF, UserCF
+from cfrec_spark.algorithms.predict import Predictor
+from cfrec_spark.algorithms.recommend import Recommender
+from cfrec_spark.algorithms.surprise import Surprise
+from cfrec_spark.algorithms.swing import Swing, SwingFormula
+from cfrec_spark.errors import ConfigError
+from cfrec_spark.pipeline.options import Destination, Experiment, Log
+from cfrec_spark.settings import Names, S, Settings, describe
+
+JOBS: dict[str, type[Recommender]] = {job.job: job for job in (ItemCF, UserCF, Swing, Surprise)}
+SECTIONS: dict[str, type[Settings]] = {**JOBS, "blend": Blend, "predict": Predictor}
+Options = dict[str, Any]
+L = TypeVar("L", bound=Log)
+
+
+class Selection(Settings):
+    """Jobs"""
+
+    jobs: Names = ()
+    """The jobs, as itemcf,swing. Default: those that have a section in the config."""
+
+
+@dataclass(frozen=True)
+class Jobs:
+    models: dict[str, Recommender]
+    blend: Blend | None = None
+
+
+class Config:
+    """Flags win over a job's section, which wins over the top of the file.
+
+    Build settings with `get` and `jobs`, then call `finish`. Until then a mistake gives None.
+    """
+
+    def __init__(
+        self, file: str | Path | Mapping[str, Any] | None, flags: Mapping[str, Any]
+    ) -> None:
+        table = _snake(file if isinstance(file, Mapping) else _load(file))
+        self.sections = {
+            name: _snake(table.pop(name)) for name in SECTIONS if isinstance(table.get(name), dict)
+        }
+        self.top, self.flags = table, dict(flags)
+        self._problems: dict[str, None] = {}
+        self._known = _fields(Experiment, Destination, Selection, *SECTIONS.values())
+
+    def get(
+        self, settings: type[S], section: str = "", defaults: Mapping[str, Any] | None = None
+    ) -> S:
+        self._known |= _fields(settings)
+        try:
+            return settings.among(
+                {**(defaults or {}), **self.top, **self.sections.get(section, {}), **self.flags}
+            )
+        except ValidationError as error:
+            self._problems |= dict.fromkeys(describe(error))
+            return None  # type: ignore[return-value]
+
+    def jobs(
+        self, fallback: Sequence[str] = (), stored: Mapping[str, Options] | None = None
+    ) -> Jobs:
+        """The selected jobs, and their blend if there are several. `stored` are defaults by job."""
+        selection, stored = self.get(Selection), stored or {}
+        names = (
+            (selection and selection.jobs)
+            or [name for name in self.sections if name in JOBS]
+            or fallback
+        )
+        for name in set(names) - set(JOBS):
+            self.refuse(f"There is no job {name!r}. The jobs are {', '.join(JOBS)}.")
+        if not names:
+            self.refuse("Name the jobs: --jobs itemcf,swing, or a section for each in the config.")
+        swing = self.sections.get("swing", {}) if "swing" in names else {}
+        shared = {name: value for name, value in swing.items() if name in SwingFormula.model_fields}
+        models = {
+            name: self.get(JOBS[name], name, stored.get(name, shared if name == "surprise" else {}))
+            for name in names
+            if name in JOBS
+        }
+        blend = self.get(Blend, "blend", stored.get("blend")) if len(models) > 1 else None
+        if blend and not any(map(blend.weight, models)):
+            self.refuse("The blend gives none of this run's jobs a weight.")
+        for name in set(blend.weights if blend else ()) - set(JOBS):
+            self.refuse(f"The blend has a weight for {name!r}, which is no job.")
+        return Jobs(models, blend if blend and blend.top_n else None)
+
+    def refuse(self, problem: str) -> None:
+        self._problems[problem] = None
+
+    def finish(self) -> None:
+        self._check_keys([*self.top, *self.flags], self._known | set(SECTIONS), "")
+        for name, section in self.sections.items():
+            self._check_keys(section, _fields(SECTIONS[name]), f" in [{name}]")
+        if self._problems:
+            raise ConfigError("\n".join(self._problems))
+
+    def _check_keys(self, keys: Iterable[str], known: set[str], place: str) -> None:
+        for key in keys:
+            if key not in known or key in SECTIONS:
+                close = difflib.get_close_matches(key, known - {key}, n=1)
+                hint = f" Did you mean {close[0]!r}?" if close else ""
+                if place and key in self._known:
+                    hint = " It belongs at the top of the file, or to another job."
+                self.refuse(f"Unknown config key {key!r}{place}.{hint}")
+
+
+def fitted(log: L, models: Iterable[Any]) -> L:
+    """The log's settings with the feedback that the models need, or the reason that they clash."""
+    models = list(models)
+    if (
+        log.feedback is None
+        and not log.reweighs
+        and any(getattr(m, "needs_ratings", False) for m in models)
+    ):
+        log = log.but(feedback="explicit")
+    for model in models:
+        model.check_feedback(log.kind)
+        if isinstance(model, Surprise) and not getattr(log, "items", None):
+            raise ConfigError(
+                "Surprise needs each item's category: give --items, a table of item_id and category."
+            )
+    if getattr(log, "history_days", None) and not log.window_days:
+        raise ConfigError(
+            "--history-days needs --window-days: with no window, the whole log counts as seen."
+        )
+    return log
+
+
+def _load(file: str | Path | None) -> Options:
+    if file is None:
+        return {}
+    try:
+        return tomllib.loads(Path(file).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"Cannot read the config {file}: {error}") from None
+
+
+def _snake(table: Mapping[str, Any]) -> Options:
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _fields(*settings: type[Settings]) -> set[str]:
+    return {name for each in settings for name in each.model_fields}

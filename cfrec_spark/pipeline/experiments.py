@@ -1,0 +1,163 @@
+"""The commands that hold data out: split, compare and tune."""
+
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import Field
+from pyspark.sql import SparkSession
+
+from cfrec_spark.algorithms.recommend import LogRecommender
+from cfrec_spark.algorithms.surprise import Surprise
+from cfrec_spark.engine import cache
+from cfrec_spark.errors import ConfigError
+from cfrec_spark.evaluation.holdout import most_popular, truth_of
+from cfrec_spark.evaluation.metrics import Metrics, Scores
+from cfrec_spark.evaluation.splits import Split
+from cfrec_spark.evaluation.tuning import Outcome, Search, Tuning
+from cfrec_spark.io.publish import publishing
+from cfrec_spark.pipeline import inputs
+from cfrec_spark.pipeline.compute import Computation
+from cfrec_spark.pipeline.config import Config, Jobs, fitted
+from cfrec_spark.pipeline.options import Experiment, Log, Output, Publishing
+from cfrec_spark.pipeline.stages import Stages
+from cfrec_spark.settings import Settings
+
+USUAL_JOBS = ("itemcf", "usercf", "swing")
+
+
+class TestLog(Settings):
+    """Split"""
+
+    test: str | None = None
+    """A test log of your own, in place of a split of the input."""
+
+
+class TunedFile(Settings):
+    """Input and output"""
+
+    to: str = Field(min_length=1)
+    """The config file to write."""
+
+
+class SplitLog:
+    """Writes the log's rows, with all their columns, as split/train and split/test."""
+
+    def __init__(self, config: Config) -> None:
+        self.options, self._split, self.output = (
+            config.get(Log),
+            config.get(Split),
+            config.get(Output),
+        )
+        config.finish()
+
+    def __call__(self, spark: SparkSession) -> dict[str, int]:
+        timed = self._split.split != "random"
+        with cache.scope(), publishing(spark, self.output.output, ["split"], None) as publication:
+            sides = self._split.apply(inputs.read_log(spark, self.options, timed, whole_rows=True))
+            rows = {
+                name: publication.stage("split", name, side.events.select("original.*"))["rows"]
+                for name, side in zip(("train", "test"), sides, strict=True)
+            }
+            publication.publish(
+                {"split": {"settings": {"job": self._split.model_dump(mode="json")}}}
+            )
+        return rows
+
+
+class Compare:
+    def __init__(self, config: Config) -> None:
+        options, self.jobs = config.get(Experiment), config.jobs(USUAL_JOBS)
+        self._split, self._metrics, self._test = (
+            config.get(Split),
+            config.get(Metrics),
+            config.get(TestLog),
+        )
+        config.finish()
+        self.options = fitted(options, self.jobs.models.values())
+
+    def __call__(self, spark: SparkSession) -> dict[str, Scores]:
+        options, length, stages = self.options, max(self._metrics.k), Stages()
+        surprise = Surprise.job in self.jobs.models
+        models = {job: model.but(top_n=length) for job, model in self.jobs.models.items()}
+        jobs = Jobs(models, self.jobs.blend and self.jobs.blend.but(top_n=length))
+        with cache.scope():
+            with stages("read and split"):
+                splits_by_time = not self._test.test and self._split.split != "random"
+                train = inputs.read_log(spark, options, use_time=surprise or splits_by_time)
+                if self._test.test:
+                    test = inputs.read_log(
+                        spark, options.but(input=self._test.test, run_date=None, window_days=None)
+                    )
+                else:
+                    train, test = self._split.apply(train)
+                rules = inputs.read_rules(spark, options, surprise)
+                truth = cache.keep(truth_of(train, test, rules))
+            computation = Computation(
+                jobs,
+                train,
+                rules,
+                inputs.read_clicks(spark, options),
+                inputs.read_clusters(spark, options),
+            )
+            baseline = "popularity", "recommendations", lambda: most_popular(train, rules, length)
+            scores = {}
+            for job, name, make in [baseline, *computation.tables()]:
+                if name == "recommendations":
+                    with stages(job):
+                        scores[job] = self._metrics.of_lists(make(), truth, train)
+        return scores
+
+
+class Tune:
+    """Never sees a test set: it holds out a part of its input."""
+
+    def __init__(self, config: Config) -> None:
+        options, self._jobs = config.get(Experiment), config.jobs(USUAL_JOBS)
+        self._split, self._tuning, self.file = (
+            config.get(Split),
+            config.get(Tuning),
+            config.get(TunedFile),
+        )
+        self._publishing = config.get(Publishing)
+        config.finish()
+        self._models = {
+            job: model
+            for job, model in self._jobs.models.items()
+            if isinstance(model, LogRecommender)
+        }
+        if len(self._models) < len(self._jobs.models):
+            raise ConfigError(
+                f"tune searches {', '.join(USUAL_JOBS)}. Choose among them with --jobs."
+            )
+        if not Path(self.file.to).parent.is_dir() or Path(self.file.to).is_dir():
+            raise ConfigError(f"--to {self.file.to} must name a file in a folder that exists.")
+        self.options = fitted(options, self._models.values())
+
+    def __call__(self, spark: SparkSession) -> dict[str, Outcome]:
+        with cache.scope():
+            log = inputs.read_log(spark, self.options, use_time=self._split.split != "random")
+            train, test = self._split.apply(log)
+            rules = inputs.read_rules(spark, self.options, needs_categories=False)
+            search = Search(
+                self._tuning, train, truth_of(train, test, rules), rules, self._split.seed
+            )
+            best = {job: search.best_of(model) for job, model in self._models.items()}
+            if self._jobs.blend:
+                models = {job: outcome.settings for job, outcome in best.items()}
+                best["blend"] = search.best_blend(self._jobs.blend, models)
+        Path(self.file.to).write_text(self._as_toml(best), "utf-8")
+        return best
+
+    def _as_toml(self, best: dict[str, Outcome]) -> str:
+        def given(settings: Settings, *but: str) -> dict[str, Any]:
+            return settings.model_dump(
+                mode="json", exclude_unset=True, exclude_none=True, exclude=set(but)
+            )
+
+        shared = given(self.options, "input", "run_date") | given(self._publishing)
+        scores = ", ".join(f"{job} {outcome.score:.4f}" for job, outcome in best.items())
+        sections = {job: given(outcome.settings) for job, outcome in best.items()}
+        return f"# By cfrec tune. Validation {self._tuning.metric}: {scores}.\n" + tomli_w.dumps(
+            shared | sections
+        )

@@ -1,0 +1,137 @@
+"""A command's inputs, from their paths to prepared logs, tables and rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from cfrec_spark.algorithms.rules import Rules
+from cfrec_spark.io import sources
+from cfrec_spark.io.options import Reading
+from cfrec_spark.names import ITEM, USER, find_column
+from cfrec_spark.pipeline.options import Catalog, Experiment, Log
+from cfrec_spark.pipeline.stages import Stages
+from cfrec_spark.prepare import rows
+from cfrec_spark.prepare.events import has_time
+from cfrec_spark.prepare.interactions import Interactions
+from cfrec_spark.prepare.options import NO_COLUMN, Columns, Preparation, Values
+
+
+def read(spark: SparkSession, path: str, **options: Any) -> Interactions:
+    """Read and prepare a log as the commands do. `options` are their flags for reading and preparing."""
+    return read_log(spark, Log(input=str(path), **options))
+
+
+def read_log(
+    spark: SparkSession, log: Log, use_time: bool = False, whole_rows: bool = False
+) -> Interactions:
+    """`use_time` reads the time column if there is one, even though no option needs it."""
+    optional = ("rating_col", "time_col", "event_col")
+    frame = sources.read(
+        spark,
+        log.input,
+        log,
+        wanted=[[log.user_col], [log.item_col]],
+        fix="Name it with --user-col or --item-col.",
+        days=(log.first_day, log.run_date),
+        named=[getattr(log, name) for name in optional if log.named(name)],
+    )
+    if use_time and has_time(frame.columns, log):
+        log = log.but(time_col=log.time_col)
+    return Interactions.of(frame, Preparation.among(log.given()), log.input, whole_rows)
+
+
+def prepared(
+    spark: SparkSession, log: Log, stages: Stages, use_time: bool = False, in_sql: bool = False
+) -> Interactions:
+    """Read a log and count it, as two stages."""
+    with stages("read") as said:
+        events = replace(read_log(spark, log, use_time), in_sql=in_sql)
+        said.append(f"{events.audit.kept:,} events")
+    with stages("prepare") as said:
+        said += [f"{count:,} {name}" for name, count in events.counts().items()]
+        said += [f"{count:,} left out for {reason}" for reason, count in events.dropped.items()]
+    return events
+
+
+def read_table(
+    spark: SparkSession,
+    path: str,
+    reading: Reading,
+    columns: Columns,
+    ids: Sequence[str],
+    labels: dict[str, Sequence[str]] | None = None,
+    optional: Sequence[str] = (),
+    numeric: Sequence[str] = (),
+) -> DataFrame:
+    """An input other than a log. Its ids may go by the log's names or by the standard ones.
+
+    Of the `optional` labels and the `numeric` columns, those that it has are read.
+    """
+    own = {USER: columns.user_col, ITEM: columns.item_col}
+    keys: dict[str, Sequence[str]] = {name: [own.get(name, name), name] for name in ids}
+    frame = sources.read(spark, path, reading, list(keys.values()))
+    sources.require_one_date(frame, path)
+
+    def present(names: Sequence[str]) -> dict[str, Sequence[str]]:
+        return {name: [name] for name in names if find_column(frame.columns, [name])}
+
+    return rows.table(
+        frame, path, columns, keys, (labels or {}) | present(optional), present(numeric)
+    )
+
+
+def read_items(
+    spark: SparkSession, options: Catalog, reading: Reading, columns: Columns, categories: bool
+) -> DataFrame | None:
+    if not options.items:
+        return None
+    labels: dict[str, Sequence[str]] = {"category": [options.category_col]} if categories else {}
+    return read_table(
+        spark,
+        options.items,
+        reading.for_other_input(options.items_columns),
+        columns,
+        [ITEM],
+        labels,
+    )
+
+
+def read_rules(spark: SparkSession, options: Experiment, needs_categories: bool) -> Rules:
+    def ids(path: str | None, name: str) -> DataFrame | None:
+        return read_table(spark, path, options.for_other_input(), options, [name]) if path else None
+
+    seen = None
+    if options.history_days and not options.keep_seen:
+        seen = read_log(spark, options.but(window_days=options.history_days)).merged
+    categories = bool(needs_categories or options.max_per_category or options.same_category)
+    return Rules(
+        eligible=ids(options.eligible, ITEM),
+        blocked=ids(options.blocked, ITEM),
+        users=ids(options.users, USER),
+        seen=seen,
+        items=read_items(spark, options, options, options, categories),
+        keep_seen=options.keep_seen,
+        max_per_category=options.max_per_category,
+        same_category=options.same_category,
+        backfill=options.backfill,
+    )
+
+
+def read_clicks(spark: SparkSession, options: Experiment) -> Interactions | None:
+    """Plain events: what the purchases' values and filter say does not hold for them."""
+    if not options.clicks:
+        return None
+    own = {*Values.model_fields, "rating_col", "where", "format", "sep"}
+    shared = {name: value for name, value in options.given().items() if name not in own}
+    if not options.run_date:
+        shared["time_col"] = NO_COLUMN
+    return read_log(spark, Log.among(shared | {"input": options.clicks}))
+
+
+def read_clusters(spark: SparkSession, options: Experiment) -> DataFrame | None:
+    if not options.clusters:
+        return None
+    labels: dict[str, Sequence[str]] = {"cluster_id": ["cluster_id", "cluster"]}
+    return read_table(spark, options.clusters, options.for_other_input(), options, [ITEM], labels)

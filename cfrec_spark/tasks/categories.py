@@ -1,0 +1,37 @@
+"""Surprise's related categories, for one block."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cfrec_spark.kernels.sums import Followers
+from cfrec_spark.tasks.block import Block
+from cfrec_spark.tasks.lists import Cut, Scored, cut_lists
+from cfrec_spark.tasks.matrix import Matrix
+from cfrec_spark.tasks.measures import NOISE, inverse_power
+from cfrec_spark.tasks.parcels import Inputs
+from cfrec_spark.tasks.timing import Clock
+
+
+def theta(
+    clock: Clock, longest_gap: float, decay: float, support: int, cut: Cut, _: int, inputs: Inputs
+) -> Iterator[Matrix]:
+    """For each category, the share of every other one's occasions that follow it."""
+    block, timing = clock.timed(Block.received(inputs))
+    scales = np.ones(len(block.anchors)), inverse_power(block.targets["degree"], 1)
+    scored: Iterator[Scored] = (
+        (run, run.scaled(run.total() * (run.total(1) >= support), *scales), {})
+        for run in block.walk(Followers(timing, longest_gap, decay))
+    )
+    return cut_lists(block, scored, block.themselves(), inputs, [cut])
+
+
+def before_largest_drop(at_least: int, lists: Matrix) -> Matrix:
+    """Mark as `related` what precedes a list's largest relative drop. With no drop, all is."""
+    scores, ranks, lengths = lists["score"], lists.ranks(), lists.of_row(lists.lengths)
+    drop = np.where(ranks < lengths, 1 - np.roll(scores, -1) / scores, 0)
+    firsts = lists.csr.starts[:-1]
+    largest = lists.of_row(np.maximum.reduceat(drop, firsts))
+    is_cut = (drop > NOISE) & (drop >= largest - NOISE)
+    kept = np.minimum.reduceat(np.where(is_cut, ranks, lengths), firsts)
+    return lists.with_fields(related=ranks <= lists.of_row(np.maximum(kept, at_least)))

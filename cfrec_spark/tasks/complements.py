@@ -1,0 +1,116 @@
+"""Surprise's complements for one block, at the level of items and of clusters."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from cfrec_spark.kernels.levels import Clustering, Levels
+from cfrec_spark.kernels.sparse import Array, Csr, Index, starts_of
+from cfrec_spark.kernels.sums import ShortestGaps
+from cfrec_spark.kernels.walk import Candidates
+from cfrec_spark.tasks.axis import Axis
+from cfrec_spark.tasks.block import Block
+from cfrec_spark.tasks.lists import Cut, Scored, cut_lists, with_backfill
+from cfrec_spark.tasks.matrix import Matrix
+from cfrec_spark.tasks.measures import inverse_power
+from cfrec_spark.tasks.parcels import Inputs
+from cfrec_spark.tasks.timing import Clock
+
+
+def with_home(items: Matrix) -> Matrix:
+    """Move the field `home`, which is the same for all purchases of an item, to the item."""
+    moved = items.with_row_stats(home=items["home"][items.csr.starts[:-1]])
+    return replace(moved, fields={"time": items["time"]})
+
+
+def by_home(anchors: Axis, blocks: int) -> Callable[[int], Array]:
+    """Keep each cluster in one block, which then holds all of the cluster's buyers."""
+    return (anchors["home"].astype(np.int64) % blocks).__eq__
+
+
+@dataclass(frozen=True)
+class Complements:
+    """Beside the purchases, a block gets three inputs whole.
+
+    `related` is category -> category. `categories` is item -> category, with the item's `buyers`.
+    `clusters` is item -> the best-seller of its cluster, which stands for the cluster, with the
+    cluster's `buyers` and the item's `rank` by sales in it.
+    """
+
+    clock: Clock
+    omega: float
+    gamma: int
+    cluster_items: int
+
+    def neighbors(self, cuts: Sequence[Cut], _: int, inputs: Inputs) -> Iterator[Matrix]:
+        bought, clusters = Block.received(inputs), inputs["clusters"]
+        # A cluster's best-sellers are candidates even if no user of this block has bought them.
+        bought = with_backfill(bought.widened(Axis(), clusters.rows), inputs, cuts)
+        by_cluster = np.argsort(_column_of(clusters, bought.anchors), kind="stable")
+        bought = Block(bought.left.take_rows(by_cluster), bought.right)
+        items = _Level(self, bought, inputs, buyers=inputs["categories"])
+        scored = self._blended(bought, items, inputs) if len(clusters) else self._alone(items)
+        return cut_lists(items.block, scored, items.block.themselves(), inputs, cuts)
+
+    def _alone(self, items: "_Level") -> Iterator[Scored]:
+        for run, s1 in items.between(0, len(items.block.anchors)):
+            yield run, self.omega * s1, {"item_score": s1, "cluster_score": np.zeros(len(s1))}
+
+    def _blended(self, bought: Block, items: "_Level", inputs: Inputs) -> Iterator[Scored]:
+        members = inputs["clusters"]
+        # One more cluster, which nobody buys, holds the items that only backfill brought in.
+        every = Axis(pa.concat_arrays([members.cols.ids, pa.nulls(1, members.cols.ids.type)]))
+        sellers = members.where(members["rank"] <= self.cluster_items).transposed()
+        clustering = Clustering(
+            _column_of(members, bought.anchors),
+            _column_of(members, bought.targets),
+            sellers.on_rows(every).on_cols(bought.targets).csr,
+        )
+        clusters = _Level(self, _as_clusters(bought, every, clustering), inputs, buyers=members)
+        levels = Levels(clustering)
+        first_member = starts_of(np.bincount(clustering.anchor_cluster, minlength=len(every)))
+        for cluster_run, s2 in clusters.between(0, len(every)):
+            first, last = first_member[[cluster_run.anchors.start, cluster_run.anchors.stop]]
+            for item_run, s1 in items.between(int(first), int(last)):
+                for run in levels.join(item_run, s1, cluster_run, s2):
+                    parts = {"item_score": run.total(0), "cluster_score": run.total(1)}
+                    yield run, self.omega * run.total(0) + (1 - self.omega) * run.total(1), parts
+
+
+class _Level:
+    """s1 over some purchases: of items, or of the clusters that their best-sellers stand for."""
+
+    def __init__(
+        self, settings: Complements, bought: Block, inputs: Inputs, buyers: Matrix
+    ) -> None:
+        self.block, timing = settings.clock.timed(bought)
+        self._gamma = settings.gamma
+        categories, sides = inputs["categories"], (self.block.anchors, self.block.targets)
+        related = inputs["related"].on_rows(categories.cols).on_cols(categories.cols).csr
+        related = Csr(np.append(related.starts, related.starts[-1]), related.columns)  # for "none"
+        of_anchor, of_target = (_column_of(categories, side) for side in sides)
+        scratch = np.full(len(related.starts), -1), np.zeros(1, np.int64)
+        self._walk = self.block.walk(ShortestGaps(timing, related, of_anchor, of_target, *scratch))
+        counts = buyers["buyers"].astype(np.float64)
+        self._scales = [inverse_power(buyers.rows.look_up(counts, side, 0), 0.5) for side in sides]
+
+    def between(self, first: int, last: int) -> Iterator[tuple[Candidates, Array]]:
+        for run in self._walk.between(first, last):
+            yield run, run.scaled(run.total() * (run.shared > self._gamma), *self._scales)
+
+
+def _as_clusters(bought: Block, clusters: Axis, clustering: Clustering) -> Block:
+    left, right = bought.left, bought.right
+    rows = left.of_row(clustering.anchor_cluster)
+    csr = Csr(right.csr.starts, right.of_col(clustering.target_cluster))
+    return Block(
+        Matrix.of_codes(clusters, left.cols, rows, left.csr.columns, left.fields),
+        replace(right, cols=clusters, csr=csr),
+    )
+
+
+def _column_of(one_a_row: Matrix, rows: Axis) -> Array:
+    """The column of each of `rows`; for one that the matrix lacks, the column after the last."""
+    return one_a_row.rows.look_up(one_a_row.csr.columns, rows, len(one_a_row.cols)).astype(Index)

@@ -1,0 +1,71 @@
+"""Swing for one block, and for anchors too heavy for one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfrec_spark.kernels.sparse import Array, Csr
+from cfrec_spark.kernels.sums import Paths, Products
+from cfrec_spark.kernels.swing import SwingScorer
+from cfrec_spark.tasks import routing
+from cfrec_spark.tasks.axis import Axis
+from cfrec_spark.tasks.block import Block, summing
+from cfrec_spark.tasks.lists import Cut, Scored, cut_lists, with_backfill
+from cfrec_spark.tasks.matrix import Matrix
+from cfrec_spark.tasks.parcels import Inputs
+
+PARTIAL = "partial"
+PARTS = 16  # fixed, so that a heavy anchor's sums have one order on any cluster
+
+
+@dataclass(frozen=True)
+class SwingTask:
+    alpha: float
+    user_offset: float
+    user_exponent: float
+    heavy: float  # anchors with more users than this are computed in parts
+    blocks: int
+
+    def assign(self, anchors: Axis, blocks: int) -> Callable[[int], Array]:
+        heavy, is_in = anchors["degree"] > self.heavy, routing.dealt(anchors, blocks)
+        return lambda block: np.where(heavy, block < PARTS, is_in(block))
+
+    def neighbors(self, cuts: Sequence[Cut], number: int, inputs: Inputs) -> Iterator[Matrix]:
+        block = Block.received(inputs)
+        heavy = block.anchors["degree"] > self.heavy
+        if heavy.any():
+            yield from self._parts(block.of_anchors(heavy), number)
+        block = with_backfill(block.of_anchors(~heavy), inputs, cuts)
+        yield from cut_lists(block, self._scores(block), block.themselves(), inputs, cuts)
+
+    def _parts(self, block: Block, number: int) -> Iterator[Matrix]:
+        for part in range(number, PARTS, self.blocks):
+            for run, scores, _ in self._scores(block, part, PARTS):
+                anchors = block.anchors.take(np.arange(len(block.anchors))[run.anchors])
+                fields = {"value": scores, "part": np.full(len(scores), part, np.int8)}
+                sums = Matrix(anchors, block.targets, Csr(run.starts, run.targets), fields, PARTIAL)
+                yield sums.where(scores > 0).bare().compact()
+
+    def _scores(self, block: Block, part: int = 0, parts: int = 1) -> Iterator[Scored]:
+        weights = (self.user_offset + block.right.lengths.astype(np.float64)) ** -self.user_exponent
+        scorer = SwingScorer(
+            block.left.csr, block.right.csr, len(block.targets), weights, self.alpha
+        )
+        sampled = "scale" in block.left.fields
+        if sampled:
+            scale = np.ones(len(block.anchors))
+            scale[block.left.row_codes()] = block.left["scale"]
+        for run in block.walk(Paths()):
+            scores = scorer.scores(run, block.own_target, part, parts)
+            yield run, scores * run.of_anchor(scale) if sampled else scores, {}
+
+
+def add_parts(cuts: Sequence[Cut], _: int, inputs: Inputs) -> Iterator[Matrix]:
+    """The lists of the heavy anchors, from their partial sums."""
+    parts = inputs[PARTIAL]
+    parts = parts.reordered(np.lexsort((parts["part"], parts.row_codes())))
+    block = with_backfill(summing(replace(parts, fields={"value": parts["value"]})), inputs, cuts)
+    walk = block.walk(Products(block.left.values, np.ones(len(parts))))
+    scored: Iterator[Scored] = ((run, run.total(), {}) for run in walk)
+    return cut_lists(block, scored, block.themselves(), inputs, cuts)

@@ -1,0 +1,31 @@
+"""Purchases with their times, laid out for the kernels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cfrec_spark.kernels.sparse import Array, Index
+from cfrec_spark.kernels.sums import Timing
+from cfrec_spark.tasks.block import Block
+from cfrec_spark.tasks.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class Clock:
+    unit: float  # microseconds
+    strictly_after: bool
+
+    def timed(self, block: Block) -> tuple[Block, Timing]:
+        """From an entry a purchase, with a `time`, to an entry a cell and its list of times."""
+        (left, *left_times), (right, *right_times) = _cells(block.left), _cells(block.right)
+        timing = Timing(*left_times, *right_times, int(self.strictly_after), self.unit)
+        return Block(left, right), timing
+
+
+def _cells(purchases: Matrix) -> tuple[Matrix, Array, Array]:
+    cell = purchases.row_codes().astype(np.int64) << 32 | purchases.csr.columns
+    by_time = np.argsort(purchases["time"])
+    purchases = purchases.reordered(by_time[np.argsort(cell[by_time], kind="stable")])
+    first = ~purchases.repeats()
+    starts = np.append(np.flatnonzero(first), len(first)).astype(Index)
+    return replace(purchases, fields={}).where(first), starts, purchases["time"].astype(np.int64)
