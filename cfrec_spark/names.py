@@ -8,7 +8,7 @@ from cfrec_spark.errors import DataError
 
 USER, ITEM, NEIGHBOR = "user_id", "item_id", "neighbor_id"
 
-# Readers add these two: the file that a row came from, and what is wrong with the row, if anything.
+# Readers of text add these two: the file that a row came from, and what is wrong with the row.
 FILE, FAULT = "_cfrec_file", "_cfrec_fault"
 
 

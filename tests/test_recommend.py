@@ -136,7 +136,7 @@ def test_blend(spark, backfill):
             *oracle.user_scores(LOG, lists, side, **options), LOG, 4
         ).items():
             for item, score, because in own:
-                terms[user, item][job, str(because)] = weights[job] * score / sum(e[1] for e in own)
+                terms[user, item][job, because] = weights[job] * score / sum(e[1] for e in own)
     scores = {cell: sum(own.values()) for cell, own in terms.items()}
     users, fillers = {user for user, _ in LOG}, POPULAR * backfill
     lists = oracle.under_rules(scores, 7, users, lambda *cell: cell not in LOG, {}, None, fillers)

@@ -11,6 +11,7 @@ if __name__ == "__main__":
     ]
 
     import numpy as np
+    import pandas  # noqa: F401
     from pyspark import daemon
 
     from cfrec_spark.kernels.sparse import Index, tally

@@ -47,6 +47,7 @@ def _warm_up() -> None:
         with session("warm-up", dump) as spark:
             logging.getLogger("cfrec").setLevel(logging.WARNING)
             _run_all(spark, folder, folder / "tables", cluster_rounds=1)
+            spark.stop()
         local.stop_jvm()
         if draft.exists():  # not every JVM can write one
             draft.replace(archive)

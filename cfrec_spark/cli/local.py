@@ -22,6 +22,31 @@ log = logging.getLogger("cfrec")
 
 _HEAP_SHARE = 0.15  # the heavy work is in Python, and half of the machine is left for that
 _SQL_HEAP_SHARE = 0.6
+# Tasks make and drop large arrays all the time. glibc would hand each back to the system.
+_MALLOC = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432"
+    ":glibc.malloc.trim_threshold=268435456"
+}
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",
+    "-XX:+UseTransparentHugePages",
+    "-XX:NewSize=256m",
+    "-XX:MetaspaceSize=256m",  # below it, loading classes sets off full collections
+    "-Xlog:disable",
+    # Compile only what is truly hot. By default, optimising Spark's planner takes most of a core.
+    "-XX:Tier3InvocationThreshold=2000",
+    "-XX:Tier3MinInvocationThreshold=1000",
+    "-XX:Tier3CompileThreshold=8000",
+    "-XX:Tier4InvocationThreshold=200000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=200000",
+    "-XX:MaxInlineLevel=6",
+    "-XX:FreqInlineSize=100",
+    # Spark checks for nulls and bounds itself before it touches an Arrow vector.
+    "-Darrow.enable_unsafe_memory_access=true",
+    "-Darrow.enable_null_check_for_get=false",
+)
 
 
 def cache_folder() -> Path:
@@ -35,7 +60,7 @@ def class_archive() -> Path:
 
 
 def tuning(cores: int, verbose: bool, in_sql: bool) -> dict[str, str]:
-    java = ["-XX:+UseParallelGC", "-XX:-UsePerfData", "-Xlog:disable"]
+    java = list(_JAVA_OPTIONS)
     if class_archive().exists():
         java.append(f'-XX:SharedArchiveFile="{class_archive()}"')
     if not verbose:
@@ -81,6 +106,8 @@ def start_jvm(settings: dict[str, str], verbose: bool, graphframes: bool) -> Non
         os.environ["SPARK_HOME"] = str(
             Path(pyspark.__file__).parent
         )  # another Spark would not match
+    for name, value in _MALLOC.items():
+        os.environ.setdefault(name, value)
     if graphframes and not {"spark.jars", "spark.jars.packages"} & set(settings):
         try:
             return _launch(settings | graphframes_settings(), verbose)

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any
 
 from pyspark import SparkConf, SparkContext
@@ -28,6 +29,12 @@ READING = {
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.ui.showConsoleProgress": "false",
+}
+SPEED = {
+    # With any lower limit, Spark 4 measures the batch again after every row. Ours are small anyway.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    # Recording the Python line behind every column costs several calls to the JVM each.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 _ON_EXECUTORS = ("cfrec_spark", "numpy", "pandas", "pyarrow", "numba")
 
@@ -51,9 +58,7 @@ def session(
         yield running
         return
     start = time.perf_counter()
-    defaults = READING | {"spark.app.name": f"cfrec {name}"}
-    # Recording the Python line behind every column costs several calls to the JVM each.
-    defaults["spark.python.sql.dataFrameDebugging.enabled"] = "false"
+    defaults = READING | SPEED | {"spark.app.name": f"cfrec {name}"}
     if hive:
         defaults["spark.sql.catalogImplementation"] = "hive"
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
@@ -63,6 +68,7 @@ def session(
         defaults |= {"spark.master": "local[*]"} | local.tuning(
             os.cpu_count() or 1, verbose, in_sql
         )
+        threading.Thread(target=import_module, args=["pandas"], daemon=True).start()  # Spark will
         local.start_jvm(defaults | overrides, verbose, graphframes)
     conf = SparkConf().setAll(list(overrides.items()))
     if (conf.get("spark.master") or "local").split("[")[0] == "local":
@@ -90,7 +96,7 @@ def session(
 def _wake_workers(spark: SparkSession) -> None:
     """Let Python workers start while the JVM is still opening the input."""
     with suppress(Exception):
-        spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").collect()
+        spark.sparkContext.parallelize([0], 1).count()
 
 
 def _check_executors(spark: SparkSession) -> None:

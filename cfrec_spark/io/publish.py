@@ -61,7 +61,7 @@ class Publication:
         counted = table.observe(
             counts, F.count("*").alias("rows"), F.count_if(is_first).alias("lists")
         )
-        counted.write.parquet(path)
+        counted.write.option("parquet.enable.dictionary#score", "false").parquet(path)
         self._store.delete(f"{path}/{layout.SUCCESS}")
         files = [entry.name for entry in self._store.list(path)]
         self.tables[job][name] = {"rows": 0, "lists": 0, **counts.get, "files": files}

@@ -18,7 +18,7 @@ from cfrec_spark.io.header import Wanted
 from cfrec_spark.io.options import Reading
 from cfrec_spark.io.store import Entry, Store, literal
 from cfrec_spark.io.text import TextFile, TextReader
-from cfrec_spark.names import FILE, find_column, require_column
+from cfrec_spark.names import find_column, require_column
 
 log = logging.getLogger("cfrec")
 
@@ -98,9 +98,6 @@ def _files(
     kind = (options.format or _binary_format(store, first)).lower()
     if kind not in ("", "csv", "tsv", "json", "jsonl"):
         frame = reader.format(kind).load(pattern).where(in_days)
-        if kind not in ("parquet", "orc"):
-            return frame
-        frame = frame.withColumn(FILE, F.col("_metadata.file_path"))
         return _with_nanosecond_times(frame, store, first) if kind == "parquet" else frame
     listed = reader.format("binaryFile").load(pattern).where(in_days).select("path", "length")
     files = sorted(TextFile(_unescaped(store, uri), size) for uri, size in listed.collect())

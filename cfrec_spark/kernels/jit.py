@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 # Kernels never allocate, so they can do without the reference counting that slows inner loops.
@@ -47,3 +49,18 @@ def helper(function: Callable[..., Any]) -> Any:
 def popcount(_context: Any, word: Any) -> Any:
     """The number of set bits in an integer."""
     return word(word), lambda _target, builder, _signature, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Ask the CPU to start loading array[index]. An index past the end is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        instruction = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(instruction, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload_method
 
-from cfrec_spark.kernels.jit import OPTIONS, helper, kernel
+from cfrec_spark.kernels.jit import OPTIONS, helper, kernel, prefetch
 from cfrec_spark.kernels.sparse import Array, Csr, Index
 
 RUN = 1 << 17  # candidates made before they are cut: few enough to stay in the CPU's cache
@@ -114,6 +114,7 @@ def _walk(
         sums.begin_anchor(anchor)
         row = used
         for step in range(left.starts[anchor], left.starts[anchor + 1]):
+            _look_ahead(left, right, step)
             via = left.columns[step]
             for entry in range(right.starts[via], right.starts[via + 1]):
                 target = right.columns[entry]
@@ -133,6 +134,16 @@ def _walk(
                 totals[target, which] = 0
         out.starts[anchor - first + 1] = used
     return last
+
+
+@helper
+def _look_ahead(left: Csr, right: Csr, step: int) -> None:
+    """The vias' rows lie all over memory, and waiting for each would take longer than reading it."""
+    if step + 8 < len(left.columns):
+        prefetch(right.starts, left.columns[step + 8])
+        entry = right.starts[left.columns[step + 3]]
+        for line in range(3):
+            prefetch(right.columns, entry + 16 * line)
 
 
 @kernel

@@ -87,16 +87,19 @@ class Rows:
 
     def checked(self) -> tuple[DataFrame, Audit]:
         """The good rows. Counts them all, and stops if too many are malformed."""
-        verdict = F.coalesce(*(F.when(failed, reason) for failed, reason, _ in self._checks))
+        reasons = list(dict.fromkeys(reason for _, reason, _ in self._checks))
+        verdict = F.coalesce(
+            *(F.when(failed, reasons.index(reason)) for failed, reason, _ in self._checks)
+        )
         typed = self._frame.select(
             *(values.alias(name) for name, values in self.typed.items()), verdict.alias("_verdict")
         )
-        audit = self._audit(typed)
+        audit = self._audit(typed, reasons)
         bad = audit.dropped[MALFORMED]
         if bad > self._options.max_bad_share * audit.rows:
             raise DataError(
                 f"{self.source}: {bad:,} of {audit.rows:,} rows are malformed.\n"
-                f"{self._example(verdict)}\n"
+                f"{self._example(verdict == reasons.index(MALFORMED))}\n"
                 "Mend the input, or allow a share of such rows with --max-bad-share."
             )
         for reason, count in audit.dropped.items():
@@ -111,29 +114,29 @@ class Rows:
         value = F.substring(F.coalesce(column(source).cast("string"), F.lit("")), 1, 100)
         self._refuse(condition, F.concat(F.lit(f"{source} '"), value, F.lit(f"' {problem}")))
 
-    def _audit(self, typed: DataFrame) -> Audit:
-        time = F.col("time") if "time" in self.typed else F.lit(None).cast("long")
-        day = times.day_number(time, self._options.timezone)
-        groups = typed.groupBy("_verdict", F.when(F.col("_verdict").isNull(), day).alias("day"))
-        audit, spans = Audit(), []
-        for reason, number, count, *span in groups.agg(
-            F.count("*"), F.min(time), F.max(time)
-        ).collect():
-            audit.rows += count
-            if reason:
-                audit.dropped[reason] += count
-            elif number is not None:
-                audit.days[times.EPOCH + timedelta(number)] = count
-                spans += span
-        audit.days = dict(sorted(audit.days.items()))
-        audit.oldest, audit.newest = min(spans, default=None), max(spans, default=None)
+    def _audit(self, typed: DataFrame, reasons: list[str]) -> Audit:
+        verdict = F.col("_verdict")
+        counts = [F.count("*"), *(F.count_if(verdict == code) for code in range(len(reasons)))]
+        audit = Audit()
+        if "time" in self.typed:
+            time = F.when(verdict.isNull(), F.col("time"))
+            by_day = typed.groupBy(times.day_number(time, self._options.timezone))
+            groups = by_day.agg(F.min(time), F.max(time), *counts).collect()
+            if days := sorted(group for group in groups if group[0] is not None):
+                audit.days = {times.EPOCH + timedelta(day[0]): day[3] for day in days}
+                audit.oldest, audit.newest = days[0][1], days[-1][2]
+        else:
+            groups = typed.agg(*counts).collect()
+        for rows, *dropped in (group[-len(counts) :] for group in groups):
+            audit.rows += rows
+            audit.dropped += Counter(dict(zip(reasons, dropped, strict=True)))
         return audit
 
-    def _example(self, verdict: Column) -> str:
+    def _example(self, is_malformed: Column) -> str:
         why = F.coalesce(*(F.when(bad, text) for bad, _, text in self._checks if text is not None))
-        file = F.col(FILE) if FILE in self._frame.columns else F.lit("")
+        file = F.col(FILE) if FILE in self._frame.columns else F.input_file_name()
         row = F.to_json(F.struct(*(values.alias(name) for name, values in self.typed.items())))
-        why, file, row = self._frame.where(verdict == MALFORMED).select(why, file, row).take(1)[0]
+        why, file, row = self._frame.where(is_malformed).select(why, file, row).take(1)[0]
         place = unquote(str(file)).removeprefix("file://").removeprefix("file:")
         return f"For example{f', in {place}' if place else ''}: {why}. The row reads as {str(row)[:200]}."
 

@@ -77,7 +77,9 @@ def _text_table(store: fs.FileSystem, file: str, options: Viewing) -> pa.Table:
     table = csv.read_csv(
         io.BytesIO(text.replace(layout.sep, sep).encode()),
         csv.ReadOptions(column_names=names),
-        csv.ParseOptions(sep, newlines_in_values=True, invalid_row_handler=lambda _: "skip"),
+        csv.ParseOptions(
+            delimiter=sep, newlines_in_values=True, invalid_row_handler=lambda _: "skip"
+        ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     return pa.table([pc.utf8_trim_whitespace(values) for values in table.columns], names=names)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -48,8 +47,10 @@ class Axis:
 
     def places(self, count: int) -> Array:
         """Spread the ids over `count` places by a hash that is the same in every process."""
+        from pandas.util import hash_array  # slow to import, and the driver starts without it
+
         values = self.ids.to_numpy(zero_copy_only=False)
-        return (pd.util.hash_array(values, categorize=False) % np.uint64(count)).astype(Index)
+        return (hash_array(values, categorize=False) % np.uint64(count)).astype(Index)
 
 
 def encode(ids: pa.Array | pa.ChunkedArray) -> tuple[Axis, Array]:
