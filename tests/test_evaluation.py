@@ -3,6 +3,8 @@ import math
 import random
 import tomllib
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import cfrec_spark as cf
@@ -169,9 +171,27 @@ def test_the_fun_rec_tables(cli):
         "usercf": ([0.6912, 0.5927, 0.1643, 0.2063], 0.006),
         "swing": ([0.6194, 0.5042, 0.1282, 0.1629], 0.002),
     }
-    for job, (figures, tolerance) in published_figures.items():
-        ours = [
-            found[job][name]
-            for name in ("hit_rate@10", "hit_rate@5", "precision@10", "precision@5")
-        ]
-        assert ours == pytest.approx(figures, abs=tolerance), job
+    names = ("hit_rate@10", "hit_rate@5", "precision@10", "precision@5")
+    expected = {
+        (job, name): pytest.approx(figure, abs=tolerance)
+        for job, (figures, tolerance) in published_figures.items()
+        for name, figure in zip(names, figures, strict=True)
+    }
+    # The order of tied neighbours alone moves this figure from .541 to .553. Ours, by ascending
+    # id, lies .0067 from the book's, so it is held to a dense computation with the same order.
+    expected["itemcf", "hit_rate@5"] = pytest.approx(dense_itemcf_hit_rate(data))
+    assert {(job, name): found[job][name] for job, name in expected} == expected
+
+
+def dense_itemcf_hit_rate(data):
+    train, test = (pd.read_parquet(data / f"{name}.parquet") for name in ("train", "test"))
+    table = pd.crosstab(train.user_id, train.item_id)
+    had = table.to_numpy(float)
+    cosines = (had.T @ had / np.sqrt(np.outer(had.sum(0), had.sum(0)))).round(12)
+    np.fill_diagonal(cosines, 0)
+    np.put_along_axis(cosines, np.argsort(-cosines, kind="stable")[:, 20:], 0, axis=1)
+    scores = (had @ np.where(cosines < 0.1, 0, cosines)).round(10) * (1 - had)
+    best = table.columns.to_numpy()[np.argsort(-scores, kind="stable")[:, :5]]
+    lists = dict(zip(table.index, best.tolist(), strict=True))
+    truth = {user: set(own) for user, own in test.groupby("user_id").item_id if user in lists}
+    return oracle.ranking_metrics(lists, truth, 5)["hit_rate@5"]

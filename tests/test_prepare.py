@@ -1,4 +1,4 @@
-from datetime import date, datetime, timezone
+from datetime import UTC, date, datetime
 
 import pytest
 from pyspark.sql import functions as F
@@ -101,9 +101,7 @@ def read_times(spark, values, cast=None, **options):
     return [row.time / 1e6 for row in cf.interactions(rows, time="t", **options).events.collect()]
 
 
-MOMENT = datetime(
-    2027, 3, 14, 2, 30, tzinfo=timezone.utc
-).timestamp()  # in Los Angeles' skipped hour
+MOMENT = datetime(2027, 3, 14, 2, 30, tzinfo=UTC).timestamp()  # in Los Angeles' skipped hour
 WHOLE = int(MOMENT)
 
 

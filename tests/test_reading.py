@@ -97,7 +97,7 @@ def test_encodings(spark, tmp_path):
     path = tmp_path / "log.csv"
     for encoding in ("gb18030", "utf-16"):
         path.write_text(lines(), encoding)
-        with cf.scope(), pytest.raises(cf.DataError, match="--encoding"):
+        with pytest.raises(cf.DataError, match="--encoding"):
             events(spark, path)
         assert events(spark, path, encoding=encoding) == ROWS
 
@@ -189,3 +189,18 @@ def test_the_raw_online_retail_files(spark):
     }
     assert found.audit.dropped == {"no user or item": anonymous}
     assert [str(day) for day in found.audit.days] == ["2010-12-01", "2010-12-02", "2010-12-03"]
+
+
+def test_a_file_that_changed_is_read_anew(spark, tmp_path):
+    for rows in (ROWS[:1], ROWS):
+        (tmp_path / "log.csv").write_text(lines(rows=rows))
+        assert cf.read(spark, tmp_path / "log.csv").counts()["interactions"] == len(rows)
+
+
+def test_plain_subfolders_are_read_or_refused_but_never_skipped(spark, tmp_path):
+    write(tmp_path / "2027/01/a.parquet", ROWS[:2], NAMES)
+    write(tmp_path / "2027/02/a.parquet", ROWS[2:], NAMES)
+    assert events(spark, tmp_path) == ROWS
+    write(tmp_path / "b.parquet", ROWS, NAMES)
+    with pytest.raises(cf.DataError, match="both files and folders"):
+        events(spark, tmp_path)

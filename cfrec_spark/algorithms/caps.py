@@ -30,7 +30,7 @@ class Caps(Settings):
     """Leave users with fewer items out of the similarities. They still get recommendations."""
     max_user_items: PositiveInt | None = None
     """Leave users with more items, such as crawlers, out of the similarities."""
-    max_item_users: int | None = Field(None, ge=2)
+    max_item_users: int | None = Field(default=None, ge=2)
     """Use only this many users of a hotter item, chosen by hash. Swing rescales to stay unbiased."""
     max_work: PositiveFloat | None = None
     """Refuse a job that pairs more than this (the sum of squared degrees), or in which one user or

@@ -71,7 +71,7 @@ class _Cooccurrence(Similarity, LogRecommender):
             return super()._history(events)
         ratings = normalized(events, self.side, self.norm_for(events)).kept()
         by_user, by_item = (ratings.by(side, events.shards) for side in (USER, ITEM))
-        centres = {
+        centres: Extras = {
             "users": (by_user.map(values.row_stats_only), routing.by_rows),
             "items": (by_item.map(values.row_stats_only), routing.to_all),
         }

@@ -21,7 +21,7 @@ from cfrec_spark.tasks import values
 from cfrec_spark.tasks.lists import POSITIVE, Cut
 from cfrec_spark.tasks.measures import NOISE
 
-RANKED = {"score": T.DoubleType(), "rank": T.IntegerType()}
+RANKED: dict[str, T.DataType] = {"score": T.DoubleType(), "rank": T.IntegerType()}
 
 
 class Neighborhood(Settings):
@@ -87,10 +87,11 @@ class Neighbors:
         columns: dict[str, T.DataType] = RANKED | dict.fromkeys(self.parts, T.DoubleType())
         if view.rules.backfill:
             columns["source"] = T.StringType()
-        return self.lists(view).entries([self.job], **columns)
+        return self.lists(view).entries(columns, [self.job])
 
     def _computed(self, views: Sequence[View]) -> Sharded:
-        cuts, extras = [], {}
+        cuts = []
+        extras: Extras = {}
         for number, view in enumerate(views):
             tag = str(number)
             cuts.append(view.rules.cut(view.length, view.least_score, tag, for_users=False))

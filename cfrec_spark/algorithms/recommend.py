@@ -45,7 +45,7 @@ class TopLists:
     def table(self) -> DataFrame:
         """user_id, item_id, score, rank, source, because"""
         reasons = {"source": T.StringType(), "because": self.because_type}
-        return self.lists.entries(self.sources, **RANKED, **reasons)
+        return self.lists.entries(RANKED | reasons, self.sources)
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Recommender(Neighborhood):
     UserCF always sums over the user's own neighbours."""
     normalize_weights: bool = False
     """Divide each neighbour list's weights by their sum."""
-    popularity: float = Field(0.0, ge=-10, le=10)
+    popularity: float = Field(default=0.0, ge=-10, le=10)
     """Multiply a candidate's score by its number of users to this power."""
-    sharpness: float = Field(1.0, gt=0, le=20)
+    sharpness: float = Field(default=1.0, gt=0, le=20)
     """Raise similarities to this power first. Above 1, the nearest neighbours count for more."""
     min_neighbors: PositiveInt = 1
     """The fewest neighbours that must speak for a candidate."""
@@ -117,7 +117,7 @@ class Recommender(Neighborhood):
         ratings_side = history.predicts and ("left" if self.side == ITEM else "right")
         scoring = Scoring(audience, self.popularity, self.min_neighbors, ratings_side or None)
         plan = Plan.of(events.resources, load)
-        top = walk.run(plan, scoring.recommend, extras | dict(history.predicts or {}), ITEM)
+        top = walk.run(plan, scoring.recommend, extras | (history.predicts or {}), ITEM)
         return TopLists(top, (self.job,), events.type_of(self.side))
 
     def _history(self, events: Interactions) -> History:
@@ -181,7 +181,7 @@ def popularity(events: Interactions, item_stats: DataFrame | None) -> Sharded:
 
 def audience_of(
     events: Interactions, rules: Rules, length: int, least_score: float, items: Sharded, via: str
-) -> tuple[Audience, dict[str, tuple[Sharded, routing.Route]]]:
+) -> tuple[Audience, Extras]:
     """Who gets lists under `rules`, and the inputs that blocks of users need to apply them."""
     extras = {**rules.inputs("", events, items), **rules.audience("", events)}
     seen = []

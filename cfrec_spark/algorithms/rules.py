@@ -1,10 +1,13 @@
 """Rules on what is shown. They apply before the cut, and never change what counts as evidence."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import DataType
 
+from cfrec_spark.engine.cache import keep
 from cfrec_spark.engine.expressions import union
 from cfrec_spark.engine.sharded import Sharded
 from cfrec_spark.engine.walk import Extras
@@ -101,22 +104,20 @@ def in_log_terms(frame: DataFrame, events: Interactions, source: str, *ids: str)
 
 def categories(items: DataFrame, events: Interactions) -> DataFrame:
     """item_id, category, for the items that have one. An item may not have two."""
-    return one_each(items, "category", events, "the items table")
+    return one_each(items, "category", events.type_of(ITEM), "the items table")
 
 
-def one_each(table: DataFrame, label: str, events: Interactions, source: str) -> DataFrame:
+@lru_cache(maxsize=4)  # several steps ask, and the check is a Spark job
+def one_each(table: DataFrame, label: str, id_type: DataType, source: str) -> DataFrame:
     """item_id and the label of each item that has one."""
     labels = present(F.col(label), table.schema[label].dataType).alias(label)
-    labelled = matched(table, ITEM, events.type_of(ITEM), source).select(ITEM, labels)
-    distinct = labelled.where(F.col(label).isNotNull()).distinct()
-    twice = (
-        distinct.groupBy(ITEM)
-        .agg(F.min(label), F.max(label))
-        .where(f"`min({label})` != `max({label})`")
-    )
+    labelled = matched(table, ITEM, id_type, source).select(ITEM, labels)
+    labelled = labelled.where(F.col(label).isNotNull())
+    spans = keep(labelled.groupBy(ITEM).agg(F.min(label).alias(label), F.max(label).alias("other")))
+    twice = spans.where(F.col(label) != F.col("other"))
     for item, first, second in twice.take(1):
         raise DataError(
             f"In {source}, item {item!r} has more than one {label}: {first!r} and {second!r}. "
             "Keep one for each item."
         )
-    return distinct
+    return spans.drop("other")

@@ -59,15 +59,15 @@ class Similarity(Caps):
     """The fewest common entries that a pair needs."""
     weighting: Literal["none", "iuf", "tfidf", "bm25"] = "none"
     """Make what heavy users share (for UserCF, popular items) count for less."""
-    asymmetry: float = Field(0.5, ge=0, le=1)
+    asymmetry: float = Field(default=0.5, ge=0, le=1)
     """asymmetric-cosine: the power of the anchor's size; the neighbour's gets the rest."""
-    rp3_alpha: float = Field(1.0, ge=0, le=10)
+    rp3_alpha: float = Field(default=1.0, ge=0, le=10)
     """rp3beta: the power of each step's probability."""
-    rp3_beta: float = Field(0.5, ge=0, le=10)
+    rp3_beta: float = Field(default=0.5, ge=0, le=10)
     """rp3beta: the power of the neighbour's popularity that divides the score."""
     bm25_k1: NonNegativeFloat = 1.2
     """bm25: how soon values saturate."""
-    bm25_b: float = Field(0.75, ge=0, le=1)
+    bm25_b: float = Field(default=0.75, ge=0, le=1)
     """bm25: how much an anchor's size counts against it."""
 
     @model_validator(mode="after")

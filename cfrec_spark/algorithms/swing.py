@@ -34,7 +34,7 @@ class SwingFormula(Caps):
     """Added to the number of items that a pair of users shares."""
     user_offset: NonNegativeFloat = 0.0
     """Added to a user's number of items, in the user's weight."""
-    user_exponent: float = Field(0.5, ge=-10, le=10)
+    user_exponent: float = Field(default=0.5, ge=-10, le=10)
     """A user weighs (offset + items) to minus this power; 0 weighs all alike."""
 
 
@@ -89,7 +89,9 @@ class Swing(SwingFormula, ItemRecommender):
         if min(items.most, self.max_item_users or items.most) <= heavy:
             return lists
         lists = lists.kept()
-        about_items = {tag: extra for tag, extra in extras.items() if extra[1] is routing.to_all}
+        about_items: Extras = {
+            tag: extra for tag, extra in extras.items() if extra[1] is routing.to_all
+        }
         sent = send_all(about_items | {PARTIAL: (lists.only(PARTIAL), routing.by_rows)}, 1)
         summed = receive(sent, 1, partial(add_parts, cuts), lists.row, lists.col)
         return lists.only(*(cut.tag for cut in cuts)).union(summed.kept())

@@ -19,4 +19,4 @@ if __name__ == "__main__":
 
     tally(np.zeros(1, Index), 1)  # Numba sets itself up on its first call
     gc.freeze()  # workers collect garbage after every task, and need not look at all this
-    daemon.manager()  # type: ignore[no-untyped-call]
+    daemon.manager()

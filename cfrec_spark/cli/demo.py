@@ -19,7 +19,7 @@ from cfrec_spark.shop import SHOWCASE, write_shop
 def _run_all(spark: SparkSession, shop: Path, output: Path, **options: object) -> None:
     files = {name: str(shop / f"{name}.parquet") for name in ("items", "clicks")}
     log, jobs = str(shop / "purchases.parquet"), ["itemcf", "usercf", "swing", "surprise"]
-    run(spark, **{"input": log, "output": str(output), "jobs": jobs, **files, **options})
+    run(spark, {"input": log, "output": str(output), "jobs": jobs, **files, **options})
 
 
 def _demo(output: Path) -> None:

@@ -14,8 +14,9 @@ from cfrec_spark.pipeline.config import JOBS, Selection
 from cfrec_spark.pipeline.options import Destination, Experiment, Input, Log, Output, RuleFiles
 from cfrec_spark.pipeline.publisher import Manifests
 from cfrec_spark.pipeline.run import Pairs, Predict, Recommend, Run, Stored
+from cfrec_spark.settings import Settings
 
-ALL_JOBS = [Selection, *JOBS.values(), Blend]
+ALL_JOBS: list[type[Settings]] = [Selection, *JOBS.values(), Blend]
 
 
 def list_tables(planned: Any, manifests: Manifests) -> None:
@@ -26,8 +27,8 @@ def list_tables(planned: Any, manifests: Manifests) -> None:
 
 
 def _job(job: str) -> click.Command:
-    files = [Experiment] if job == "surprise" else [Log, RuleFiles]
-    settings = [Input, Output, JOBS[job], *files, Destination]
+    files: list[type[Settings]] = [Experiment] if job == "surprise" else [Log, RuleFiles]
+    settings: list[type[Settings]] = [Input, Output, JOBS[job], *files, Destination]
     return spark_command(settings, Run, list_tables, fixed={"jobs": [job]})
 
 
@@ -36,7 +37,17 @@ def _run() -> click.Command:
 
 
 def _recommend() -> click.Command:
-    settings = [Stored, Input, Output, Selection, Recommender, Blend, Log, RuleFiles, Destination]
+    settings: list[type[Settings]] = [
+        Stored,
+        Input,
+        Output,
+        Selection,
+        Recommender,
+        Blend,
+        Log,
+        RuleFiles,
+        Destination,
+    ]
     return spark_command(settings, Recommend, list_tables)
 
 

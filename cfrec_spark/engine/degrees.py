@@ -28,7 +28,7 @@ class Degrees:
 
     @property
     def mean(self) -> Array:
-        return self.entries / self.keys  # type: ignore[no-any-return]
+        return self.entries / self.keys
 
     @property
     def most(self) -> int:

@@ -81,7 +81,7 @@ class Sharded:
 
         return self.source.mapInArrow(packed, parcels.SCHEMA)
 
-    def entries(self, sources: Sequence[str] = (), **fields: T.DataType) -> DataFrame:
+    def entries(self, fields: dict[str, T.DataType], sources: Sequence[str] = ()) -> DataFrame:
         """A row an entry, with these fields. `sources` are the names behind the field `source`."""
         schema = _schema([self.row, self.col], fields)
         return self._table(schema, partial(tables.entries, schema.names, sources))

@@ -13,7 +13,7 @@ from cfrec_spark.tasks import parcels, routing
 from cfrec_spark.tasks.matrix import Matrix
 from cfrec_spark.tasks.parcels import Task
 
-Extras = Mapping[str, tuple[Sharded, routing.Route]]  # further inputs of the blocks, by tag
+Extras = dict[str, tuple[Sharded, routing.Route]]  # further inputs of the blocks, by tag
 
 _FEW_BLOCKS = 4
 
@@ -60,7 +60,7 @@ class Walk:
                 for tag, left in lefts.items()
             ]
             return [*own, self.right.send("right", routing.to_all, plan.blocks)]
-        sides = {
+        sides: Extras = {
             tag: (side, routing.by_rows) for tag, side in (lefts | {"right": self.right}).items()
         }
         met = shuffled(send_all(sides, plan.shards), plan.shards)

@@ -25,7 +25,7 @@ class Metrics(Settings):
     """Metrics"""
 
     k: Annotated[tuple[Annotated[int, Field(gt=0, le=10_000)], ...], CommaSeparated] = Field(
-        (20,), min_length=1
+        default=(20,), min_length=1
     )
     """The list lengths to measure at, as 5,10,20."""
     known_users_only: bool = False

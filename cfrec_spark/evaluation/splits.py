@@ -25,7 +25,7 @@ class Split(Settings):
     split: Literal["time", "last", "random"] | None = None
     """Hold out the newest events, each user's last items, or a seeded random share of the
     interactions. Default: time, or random for a log with no times."""
-    test_share: float = Field(0.2, gt=0, lt=1)
+    test_share: float = Field(default=0.2, gt=0, lt=1)
     """time, random: the share to hold out."""
     test_from: date | None = None
     """time: hold out everything from this day on, in place of a share."""
@@ -65,7 +65,7 @@ class Split(Settings):
     def _first_test_instant(self, events: Interactions) -> int:
         if self.test_from:
             return times.start_of(self.test_from, events.options.timezone)
-        wanted = round(events.audit.kept * (1 - self.test_share))
+        wanted = round(events.events.count() * (1 - self.test_share))
         return _time_at(events.events, wanted, events.audit.oldest or 0, events.audit.newest or 0)
 
 

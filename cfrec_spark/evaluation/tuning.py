@@ -36,7 +36,7 @@ class Tuning(Settings):
 
     trials: PositiveInt = 30
     """How many settings to try for each job. The blend gets half as many."""
-    metric: str = Field("ndcg@20", pattern=rf"^({'|'.join(ACCURACY)})@[1-9]\d{{0,3}}$")
+    metric: str = Field(default="ndcg@20", pattern=rf"^({'|'.join(ACCURACY)})@[1-9]\d{{0,3}}$")
     """What to maximise: hit_rate, precision, recall, ndcg, map or mrr, with @ and a list length."""
     max_users: PositiveInt = 30_000
     """Measure each trial on about this many held-out users at most, chosen by hash."""

@@ -14,7 +14,7 @@ class Reading(Settings):
 
     format: str | None = None
     """The log's format: csv, json, parquet, orc or any Spark source. Default: as its content shows."""
-    sep: str | None = Field(None, min_length=1)
+    sep: str | None = Field(default=None, min_length=1)
     """The log's separator. Default: whichever of , ; tab | :: fits its header."""
     encoding: str = "utf-8"
     """The encoding of text files, such as windows-1252 or utf-16."""

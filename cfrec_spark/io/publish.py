@@ -32,7 +32,7 @@ def publishing(
     lease = Lease(output.store, output.path(layout.WORK))
     lease.begin()
     try:
-        publication = Publication(output, lease, run_date and str(run_date))
+        publication = Publication(output, lease, str(run_date) if run_date else None)
         with lease.turn():
             publication.recover()
             for job in jobs:

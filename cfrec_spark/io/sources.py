@@ -15,6 +15,7 @@ from pyspark.sql import types as T
 from cfrec_spark.engine.expressions import column
 from cfrec_spark.errors import ConfigError, DataError
 from cfrec_spark.io.header import Wanted
+from cfrec_spark.io.layout import WORK
 from cfrec_spark.io.options import Reading
 from cfrec_spark.io.store import Entry, Store, literal
 from cfrec_spark.io.text import TextFile, TextReader
@@ -26,6 +27,8 @@ TABLE_PREFIX = "table:"
 Days = tuple[date | None, date | None]  # the first and the last day wanted
 
 _DATE_PARTITIONS = ("dt", "ds", "day", "date", "event_date", "log_date")
+_TEXT = ("csv", "tsv", "json", "jsonl")
+_OF_FILES = (*_TEXT, "parquet", "orc")
 _TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi", "metadata": "iceberg"}
 _DATA_NAME = re.compile(r"_.*\.(csv|tsv|txt|dat|jsonl|parquet|orc)(\.gz)?$")
 
@@ -87,16 +90,19 @@ def _files(
     roots = store.glob(pattern)
     if not roots:
         raise DataError(f"There is no file or folder {path}.")
-    _refuse_misleading(store, roots, options)
+    inside = store.list(roots[0].path) if len(roots) == 1 and roots[0].is_folder else []
+    _refuse_misleading(roots, inside, options)
     first = next(chain.from_iterable(map(store.data_files, roots)), None)
     if first is None:
         raise DataError(f"{path} is empty: it holds no data files.")
-    base = _partition_base(roots)
+    nested = options.format in (None, *_OF_FILES) and any(map(_is_plain_folder, inside))
+    base = None if nested else _partition_base(roots)
     reader = spark.read.option("basePath", base) if base else spark.read
+    reader = reader.option("recursiveFileLookup", nested or not (base or inside))
     partitions = re.findall(r"/([^/=]+)=[^/]*(?=/)", first.path.removeprefix(base)) if base else []
     in_days = _in_days(partitions, options, days)
     kind = (options.format or _binary_format(store, first)).lower()
-    if kind not in ("", "csv", "tsv", "json", "jsonl"):
+    if kind and kind not in _TEXT:
         frame = reader.format(kind).load(pattern).where(in_days)
         return _with_nanosecond_times(frame, store, first) if kind == "parquet" else frame
     listed = reader.format("binaryFile").load(pattern).where(in_days).select("path", "length")
@@ -115,20 +121,31 @@ def _unescaped(store: Store, uri: str) -> str:
     return uri if "%" not in uri or store.exists(uri) else unquote(uri)
 
 
-def _refuse_misleading(store: Store, roots: list[Entry], options: Reading) -> None:
+def _is_plain_folder(entry: Entry) -> bool:
+    return entry.is_folder and not entry.is_hidden and "=" not in entry.name
+
+
+def _refuse_misleading(roots: list[Entry], inside: list[Entry], options: Reading) -> None:
     """Spark reads these without complaint, and wrongly."""
-    inside = store.list(roots[0].path) if len(roots) == 1 and roots[0].is_folder else []
     for entry in [*roots, *inside]:
         if _DATA_NAME.match(entry.name) or (
             roots == [entry] and entry.is_hidden and not entry.is_folder
         ):
             raise DataError(f"Spark skips names that begin with _ or a dot. Rename {entry.path}.")
+    if any(entry.name == WORK for entry in inside):
+        raise DataError(f"{roots[0].path} holds cfrec's own tables too. Name the log's files.")
     for entry in inside:
         if entry.is_folder and (kind := _TABLE_FORMATS.get(entry.name)) and not options.format:
             raise DataError(
                 f"{roots[0].path} is a {kind} table, whose files include deleted rows. "
                 f"Read it with --format {kind}, or as {TABLE_PREFIX}NAME."
             )
+    shown = [entry for entry in inside if not entry.is_hidden]
+    if len(set(map(_is_plain_folder, shown))) > 1 and options.format in (None, *_OF_FILES):
+        raise DataError(
+            f"{roots[0].path} holds both files and folders, such as {shown[0].name} and "
+            f"{shown[-1].name}. Name what to read with a glob, as in '{roots[0].name}/*.csv'."
+        )
 
 
 def _partition_base(roots: list[Entry]) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
@@ -40,9 +40,9 @@ class Store:
             raise ConfigError(
                 "Over Spark Connect, use the DataFrame API: files need a classic session."
             )
-        self._jvm: Any = spark._jvm
+        self._jvm = cast(Any, spark._jvm)
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
-        self._path = self._jvm.org.apache.hadoop.fs.Path
+        self._path: Any = self._jvm.org.apache.hadoop.fs.Path
         self._fs = self._path(path).getFileSystem(self._conf)
         self.root: str = self._fs.makeQualified(self._path(path)).toString()
 

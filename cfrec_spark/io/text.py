@@ -62,7 +62,8 @@ class TextReader:
                 self.head(file.path), wanted, options.sep, options.columns, file.path
             ):
                 groups[layout].append(file)
-        frames, spelling = [], {}
+        frames = []
+        spelling: dict[str, str] = {}
         for layout, members in groups.items():
             # Files may spell a column differently; the first spelling stands.
             names = [spelling.setdefault(plain(name) or name, name) for name in layout.names]

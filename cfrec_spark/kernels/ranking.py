@@ -68,7 +68,7 @@ def _sort_roughly(contest: Contest, entered: int, k: int) -> int:
     top, bottom = np.int32(-(2**31)), np.int32(2**31 - 1)
     for place in range(entered):
         top, bottom = max(top, levels[place]), min(bottom, levels[place])
-    buckets = min(max(top - bottom, 0), _BUCKETS - 1) + 1
+    buckets = min(max(int(top - bottom), 0), _BUCKETS - 1) + 1
     ends[: buckets + 1] = 0
     for place in range(entered):
         levels[place] = min(top - levels[place], _BUCKETS - 1)

@@ -45,7 +45,7 @@ def gather(values: Array, places: Array) -> Array:
         return values[places]
     out = np.empty(len(places), values.dtype)
     raw = f"u{values.itemsize}"  # one compiled loop a width
-    _gather(np.require(values, requirements="CW").view(raw), places, out.view(raw))
+    _gather(np.require(values, requirements=["C", "W"]).view(raw), places, out.view(raw))
     return out
 
 

@@ -39,14 +39,16 @@ class SwingScorer:
         users = int(np.diff(left.starts).max(initial=0))
         self._inputs = left, right, weights, float(alpha)
         self._desk = Desk(
-            np.full(items, _NOT_A_COLUMN, Index),
-            *(np.empty(items + 1, Index) for _ in range(3)),
-            np.empty(len(right.columns), Index),
-            np.empty(items + 1, Index),
-            np.empty(users),
-            np.zeros(users, np.int32),
-            np.empty(users),
-            np.empty(_BITSET_WORDS, np.uint64),
+            column_of=np.full(items, _NOT_A_COLUMN, Index),
+            slot=np.empty(items + 1, Index),
+            begin=np.empty(items, Index),
+            end=np.empty(items, Index),
+            members=np.empty(len(right.columns), Index),
+            mine=np.empty(items + 1, Index),
+            weight=np.empty(users),
+            overlap=np.zeros(users, np.int32),
+            pair_weight=np.empty(users),
+            bits=np.empty(_BITSET_WORDS, np.uint64),
         )
 
     def scores(self, run: Candidates, own_item: Array, part: int = 0, parts: int = 1) -> Array:
@@ -125,7 +127,8 @@ def _find_columns(right: Csr, user: int, desk: Desk) -> tuple[int, int]:
         desk.mine[np.uint64(count)] = column
         count += column != _NOT_A_COLUMN
     for column in desk.mine[:count]:
-        steps += np.int64(desk.end[column] - desk.begin[column])
+        steps += desk.end[column]
+        steps -= desk.begin[column]
     return count, steps
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from pyspark.sql import DataFrame
 
@@ -48,7 +49,7 @@ class Computation:
                 found.hold(*ruled, *self._voters(job))
             yield job, "similarity", found.table
             for view in ruled:
-                yield job, "similar_items", lambda found=found, view=view: found.table(view)
+                yield job, "similar_items", partial(found.table, view)
             yield job, "item_stats", self.events.item_stats
 
     def recommendations(

@@ -45,7 +45,7 @@ class RuleFiles(Catalog):
     """A table or plain list of user_id: recommend only to these."""
     keep_seen: bool = False
     """Let a list hold what the user already has."""
-    history_days: PositiveInt | None = Field(None, le=36_500)
+    history_days: PositiveInt | None = Field(default=None, le=36_500)
     """Count as seen what lies within this many days, which may be more than the window."""
     max_per_category: PositiveInt | None = None
     """At most this many items of one category in a list. Needs --items."""
@@ -73,7 +73,7 @@ class SurpriseFiles(Settings):
 class Publishing(Settings):
     """Publishing"""
 
-    min_kept_share: float = Field(0.25, ge=0, le=1)
+    min_kept_share: float = Field(default=0.25, ge=0, le=1)
     """Fail if a table has less than this share of the lists that the last run's had; 0 is off."""
     allow_missing_day: bool = False
     """Publish even if a log that has events every day has none on the run date."""
@@ -83,7 +83,7 @@ class Publishing(Settings):
     """Publish each user's items beside the recommendations, for `cfrec show --user`."""
     export: Annotated[tuple[Literal["array", "text"], ...], CommaSeparated] = ()
     """Also write each list table with one row a key: `array` of structs, `text` as id,score;..."""
-    register_in: str | None = Field(None, pattern=r"^\w+(\.\w+)?$")
+    register_in: str | None = Field(default=None, pattern=r"^\w+(\.\w+)?$")
     """Register the tables in this catalog database, as JOB_TABLE."""
 
 

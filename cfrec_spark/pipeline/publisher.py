@@ -11,10 +11,12 @@ from pyspark.sql import SparkSession
 
 from cfrec_spark import __version__
 from cfrec_spark.engine import cache
-from cfrec_spark.errors import DataError
+from cfrec_spark.errors import ConfigError, DataError
 from cfrec_spark.io import catalog
 from cfrec_spark.io.layout import Manifest
 from cfrec_spark.io.publish import Publication, publishing
+from cfrec_spark.io.sources import TABLE_PREFIX
+from cfrec_spark.io.store import Store
 from cfrec_spark.pipeline import checks, export, inputs
 from cfrec_spark.pipeline.compute import Tables
 from cfrec_spark.pipeline.options import Destination, Log
@@ -29,6 +31,12 @@ Manifests = dict[str, Manifest]
 def publisher_for(
     spark: SparkSession, log: Log, destination: Destination, jobs: dict[str, Settings]
 ) -> Iterator["Publisher"]:
+    if not log.input.startswith(TABLE_PREFIX):
+        source, target = (Store(spark, path).root for path in (log.input, destination.output))
+        if f"{target}/".startswith(f"{source}/"):
+            raise ConfigError(
+                "--output lies inside --input, so the next run would read it as events."
+            )
     with (
         cache.scope(),
         publishing(spark, destination.output, list(jobs), log.run_date) as publication,
@@ -73,7 +81,7 @@ class Publisher:
             job for job, own in self.publication.tables.items() if "recommendations" in own
         ]
         if destination.history and recommending:  # once is enough, beside the last: the blend
-            self.stage(iter([(recommending[-1], "history", events.by_user.entries)]))
+            self.stage(iter([(recommending[-1], "history", lambda: events.by_user.entries({}))]))
         facts = {job: self._facts(settings, events) for job, settings in self.jobs.items()}
         check = partial(checks.check_collapse, destination.min_kept_share)
         with self.stages("publish"):

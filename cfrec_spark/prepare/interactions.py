@@ -37,7 +37,7 @@ def interactions(
     """
     named = {"user_col": user, "item_col": item, "rating_col": rating, "time_col": time}
     chosen = {name: column for name, column in named.items() if column is not None}
-    return Interactions.of(frame, Preparation(**chosen | options))
+    return Interactions.of(frame, Preparation.model_validate(chosen | options))
 
 
 @dataclass(frozen=True, eq=False)

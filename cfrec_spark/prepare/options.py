@@ -32,7 +32,7 @@ class Columns(Settings):
     """The zone of times that name none, and of the days of a window."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of values in text, where the column leaves it unclear."""
-    max_bad_share: float = Field(0.0, ge=0, lt=1)
+    max_bad_share: float = Field(default=0.0, ge=0, lt=1)
     """The share of malformed rows that may be left out, and counted, before the run stops."""
 
     @field_validator("timezone")
@@ -54,7 +54,7 @@ class Window(Settings):
 
     run_date: date | None = None
     """The run's date, YYYY-MM-DD: it sees no later event, and writes only this date's partition."""
-    window_days: PositiveInt | None = Field(None, le=36_500)
+    window_days: PositiveInt | None = Field(default=None, le=36_500)
     """Read only this many days, ending with the run date."""
 
     @model_validator(mode="after")
@@ -106,7 +106,7 @@ class Sizing(Settings):
     task_memory_mib: PositiveInt | None = None
     """What one task's Python process may hold. Default: half of the machine shared among the cores
     in local mode, and 1024 on a cluster. More memory means fewer blocks and less shuffle."""
-    blocks: PositiveInt | None = Field(None, le=100_000)
+    blocks: PositiveInt | None = Field(default=None, le=100_000)
     """Fix the number of blocks, which otherwise follows from the data and the memory."""
 
 

@@ -84,7 +84,7 @@ def sample_of(item_stats: pa.Table) -> list[dict[str, Any]]:
     places = np.unique(
         np.append(np.arange(half), np.linspace(half - 1, len(ranked) - 1, half).astype(int))
     )
-    return ranked.take(places).to_pylist()  # type: ignore[no-any-return]
+    return ranked.take(places).to_pylist()
 
 
 def lists_of(results: Results, items: list[Any]) -> dict[str, dict[str, list[dict[str, Any]]]]:

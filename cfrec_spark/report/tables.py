@@ -25,7 +25,7 @@ NEIGHBORS_ARE = {
 def locate(path: str) -> tuple[fs.FileSystem, str]:
     if "://" not in path:
         return fs.LocalFileSystem(), str(Path(path.removeprefix("file:")).absolute())
-    return fs.FileSystem.from_uri(path.replace("s3a://", "s3://", 1))  # type: ignore[no-any-return]
+    return fs.FileSystem.from_uri(path.replace("s3a://", "s3://", 1))
 
 
 class Results:
@@ -62,10 +62,11 @@ class Results:
         return None if text is None else layout.parse_manifest(text, path)
 
     def _read(self, path: str) -> str | None:
-        with suppress(FileNotFoundError, NotADirectoryError):
+        try:
             with self._fs.open_input_stream(f"{self._root}/{path}") as stream:
                 return str(stream.read().decode())
-        return None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
 
 def rows_of(
@@ -81,8 +82,8 @@ def rows_of(
             wanted += [value] * (as_text(value) == text)
     keep = pc.field(key).isin(pa.array(wanted, kind))
     if top is None:
-        return table.to_table(filter=keep).to_pylist()  # type: ignore[no-any-return]
-    return table.to_table(filter=keep & (pc.field("rank") <= top)).sort_by("rank").to_pylist()  # type: ignore[no-any-return]
+        return table.to_table(filter=keep).to_pylist()
+    return table.to_table(filter=keep & (pc.field("rank") <= top)).sort_by("rank").to_pylist()
 
 
 def as_text(value: Any) -> str:

@@ -85,7 +85,7 @@ def _ascending(ids: pa.Array) -> Array:
     if pa.types.is_integer(ids.type):
         return np.argsort(ids.to_numpy())
     if not (pa.types.is_string(ids.type) or pa.types.is_large_string(ids.type)):
-        return pc.sort_indices(ids).to_numpy()  # type: ignore[no-any-return]
+        return pc.sort_indices(ids).to_numpy()
     whole = pc.match_substring_regex(ids, WHOLE_NUMBER).to_numpy(zero_copy_only=False)
     numbers, texts = np.flatnonzero(whole), np.flatnonzero(~whole)
     by_number = pc.sort_indices(ids.take(numbers).cast(pa.decimal128(38, 0))).to_numpy()

@@ -38,4 +38,4 @@ def row_stats(columns: Sequence[str], matrix: Matrix) -> Iterator[pa.Table]:
 
 
 def batches(schema: pa.Schema, table: pa.Table) -> list[pa.RecordBatch]:
-    return table.cast(schema).to_batches(_BATCH)  # type: ignore[no-any-return]
+    return table.cast(schema).to_batches(_BATCH)

@@ -17,8 +17,10 @@ class Clock:
 
     def timed(self, block: Block) -> tuple[Block, Timing]:
         """From an entry a purchase, with a `time`, to an entry a cell and its list of times."""
-        (left, *left_times), (right, *right_times) = _cells(block.left), _cells(block.right)
-        timing = Timing(*left_times, *right_times, int(self.strictly_after), self.unit)
+        left, left_starts, left_times = _cells(block.left)
+        right, right_starts, right_times = _cells(block.right)
+        least_gap = int(self.strictly_after)
+        timing = Timing(left_starts, left_times, right_starts, right_times, least_gap, self.unit)
         return Block(left, right), timing
 
 

@@ -41,7 +41,7 @@ class Surprise(SwingFormula, Recommender):
 
     job: ClassVar[str] = "surprise"
 
-    omega: float = Field(0.8, ge=0, le=1)
+    omega: float = Field(default=0.8, ge=0, le=1)
     """The item level's share of a score; the cluster level has the rest. 1 needs no clusters."""
     gamma: NonNegativeInt = 1
     """A pair needs more users than this."""
@@ -60,13 +60,13 @@ class Surprise(SwingFormula, Recommender):
     """Seek the largest drop among this many categories; 0 is all."""
     min_related: PositiveInt = 3
     """Keep at least this many related categories, where that many have support."""
-    cluster_neighbors: PositiveInt = Field(10, le=1000)
+    cluster_neighbors: PositiveInt = Field(default=10, le=1000)
     """How many Swing neighbours vote on an item's cluster."""
     cluster_by_category: bool = True
     """Only neighbours of the item's own category vote. Without, best-sellers swallow the graph."""
     cluster_rounds: PositiveInt = 20
     """The most rounds of label propagation. It stops sooner if no item wants to change."""
-    damping: float = Field(0.25, ge=0, lt=1)
+    damping: float = Field(default=0.25, ge=0, lt=1)
     """The chance that an item keeps its label in a round."""
     cluster_items: PositiveInt = 3
     """How many best-sellers of a cluster are proposed through it alone."""
@@ -92,7 +92,7 @@ class Surprise(SwingFormula, Recommender):
         plan = pairing_plan(purchases, USER, has_values=True)
         lists = Walk(by_user, by_user, routing.dealt).run(plan, task, {}, "related_category")
         marked = lists.map(partial(before_largest_drop, self.min_related))
-        return keep(marked.entries(**RANKED, related=T.BooleanType()))
+        return keep(marked.entries(RANKED | {"related": T.BooleanType()}))
 
     def related_categories(self, purchases: Interactions, items: DataFrame) -> DataFrame:
         """Step 1: category, related_category, score, rank."""
@@ -138,7 +138,7 @@ class Surprise(SwingFormula, Recommender):
         whole = {"related": pairs, "categories": catalog.select(ITEM, "category", "buyers")}
         home = F.col(ITEM)
         if clusters is not None and self.omega < 1:
-            given = one_each(clusters, "cluster_id", purchases, "the clusters")
+            given = one_each(clusters, "cluster_id", log.type_of(ITEM), "the clusters")
             whole["clusters"] = members = keep(_members(catalog, given, bought))
             bought, home = bought.join(members, ITEM, "inner"), F.col("leader")
         by_item = Sharded.of(bought.select(USER, ITEM, "time", F.hash(home).alias("home")))
@@ -146,9 +146,11 @@ class Surprise(SwingFormula, Recommender):
         task = Complements(self._clock, self.omega, self.gamma, self.cluster_items)
 
         def compute(cuts: Sequence[Cut], extras: Extras) -> Sharded:
-            inputs = {tag: (Sharded.of(table), routing.to_all) for tag, table in whole.items()}
+            inputs: Extras = {
+                tag: (Sharded.of(table), routing.to_all) for tag, table in whole.items()
+            }
             plan, walk = pairing_plan(log, USER, has_values=True), Walk(by_user, by_user, by_home)
-            return walk.run(plan, partial(task.neighbors, cuts), inputs | dict(extras), NEIGHBOR)
+            return walk.run(plan, partial(task.neighbors, cuts), inputs | extras, NEIGHBOR)
 
         view = View(self.neighbors, self.least_score)
         return Neighbors(self.job, purchases, view, compute, ("item_score", "cluster_score"))

@@ -9,7 +9,7 @@ import logging
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from cfrec_spark.engine.cache import keep
+from cfrec_spark.engine.cache import adopt, keep
 from cfrec_spark.engine.expressions import draw, id_order, rounded
 from cfrec_spark.engine.resources import is_connect
 from cfrec_spark.names import ITEM, NEIGHBOR
@@ -106,7 +106,7 @@ def _with_pregel(vertices: DataFrame, edges: DataFrame, damping: float, rounds: 
     )
     if hasattr(pregel, "required_edge_columns"):  # from 0.12, unnamed edge columns are dropped
         pregel = pregel.required_edge_columns("weight")
-    return keep(pregel.run())
+    return adopt(pregel.run())
 
 
 def _in_a_loop(vertices: DataFrame, edges: DataFrame, damping: float, rounds: int) -> DataFrame:

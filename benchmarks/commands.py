@@ -1,0 +1,104 @@
+"""Every command, through each way of running it, by size and by shape of log."""
+
+import shutil
+import time
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
+
+import logs
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import workspace as ws
+
+from cfrec_spark.cli.main import exit_code_of
+from cfrec_spark.cli.session import session
+from cfrec_spark.tasks.measures import MEASURES
+
+ROOT = ws.HERE.parent
+SUBMIT = ["--master", "local[*]", "--driver-memory", "3g", "--conf", "spark.driver.host=127.0.0.1"]
+SUBMIT += ["--conf", "spark.ui.enabled=false", "--conf", "spark.sql.shuffle.partitions=4"]
+
+
+def _catalog(shape: str, rows: int):
+    def make():
+        numbered = "long_tail" if shape == "uuids" else shape
+        ids = [pq.read_table(ws.shaped(name, rows))["item_id"] for name in (shape, numbered)]
+        aisles = np.asarray(ids[1]) // logs.AISLE
+        return (
+            pa.table({"item_id": ids[0], "category": aisles})
+            .group_by(["item_id", "category"])
+            .aggregate([])
+        )
+
+    return ws.dataset(f"items-{shape}-{rows}", make)
+
+
+def arguments(name: str, shape: str, rows: int, out) -> list:
+    """`name` is a command, or a measure of ItemCF. evaluate and recommend follow itemcf."""
+    log, earlier = ["--input", ws.shaped(shape, rows)], ws.output(f"itemcf {shape} {rows}")
+    if name in ("predict", "pearson", "overlap-cosine"):
+        ratings, pairs = ws.rated(rows)
+        log = ["--input", ratings, *["--pairs", pairs] * (name == "predict")]
+    if name in MEASURES:
+        return ["itemcf", *log, "--similarity", name, "--top-n", 0, "--output", out]
+    return {
+        "surprise": lambda: [name, *log, "--items", _catalog(shape, rows), "--output", out],
+        "run": lambda: [name, *log, "--jobs", "itemcf,swing", "--output", out],
+        "recommend": lambda: [name, *log, "--tables", earlier, "--output", out],
+        "evaluate": lambda: [
+            name,
+            "--recommendations",
+            earlier / "itemcf/recommendations",
+            "--truth",
+            log[1],
+        ],
+        "compare": lambda: [name, *log, "--jobs", "itemcf"],
+        "tune": lambda: [
+            name,
+            *log,
+            "--jobs",
+            "itemcf",
+            "--trials",
+            3,
+            "--neighbors",
+            100,
+            "--to",
+            f"{out}.toml",
+        ],
+        "profile": lambda: [name, *log],
+    }.get(name, lambda: [name, *log, "--output", out])()
+
+
+def _process(way: str, name: str, shape: str, rows: int) -> str:
+    label = f"{name} {shape} {rows}" + " submitted" * (way == "submit")
+    command, *flags = arguments(name, shape, rows, ws.output(label))
+    launcher = [ws.BIN / "cfrec", command]
+    if way == "submit":
+        script = ROOT / f"jobs/{command}.py"
+        if not script.exists():
+            return ""
+        launcher = [ws.BIN / "spark-submit", *SUBMIT, script]
+    return ws.shown(ws.timed(label, [*launcher, *flags]))
+
+
+def _in_session(_: str, name: str, shape: str, rows: int) -> str:
+    out = ws.output(f"{name} {shape} {rows}")
+    shutil.rmtree(out, ignore_errors=True)
+    flags = list(map(str, arguments(name, shape, rows, out)))
+    start = time.perf_counter()
+    with out.with_suffix(".log").open("w") as log, redirect_stdout(log), redirect_stderr(log):
+        failed = exit_code_of(flags)
+    return "failed" if failed else f"{time.perf_counter() - start:.1f} s"
+
+
+def table(way: str, names: list[str], shapes: list[str], sizes: list[int]) -> None:
+    """`way` is cli, submit, or api: the same work called in a session that is already warm."""
+    cases = [(shape, rows) for shape in shapes for rows in sizes]
+    ws.header(way, *(f"{shape} {rows:,}" for shape, rows in cases))
+    with ExitStack() as stack:
+        if way == "api":
+            stack.enter_context(session("bench", {}, graphframes=True))
+            _in_session(way, "itemcf", "long_tail", 200_000)
+        run = _in_session if way == "api" else _process
+        for name in names:
+            ws.row(name, *(run(way, name, *case) for case in cases))

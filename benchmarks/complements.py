@@ -1,0 +1,43 @@
+"""Surprise against co-purchase cosine, by the Swing paper's protocol on a split by time.
+
+    python benchmarks/complements.py LOG ITEMS [--validation] [OPTION=VALUE ...]
+
+The last fifth of the log is the test. With --validation it is never read, and the last fifth of
+the rest stands in for it. The options are Surprise's.
+"""
+
+import sys
+
+import cfrec_spark as cf
+from cfrec_spark.cli.session import session
+
+METRICS = cf.Metrics(k=(5, 20), anchors=20, precision_by_length=True)
+
+
+def report(name, table, test, items):
+    scores = METRICS.of_item_lists(table, test.events, items)
+    shown = ("precision@5", "precision@20", "recall@20", "item_coverage")
+    print(f"{name:<34}", *(f"{metric} {scores[metric]:.4f}" for metric in shown), flush=True)
+
+
+def split(spark, log, validation):
+    train, test = cf.Split().apply(cf.read(spark, log, time_col="timestamp"))
+    return cf.Split().apply(train) if validation else (train, test)
+
+
+def main(log, catalog, *rest):
+    model = cf.Surprise(neighbors=20, **dict(pair.split("=") for pair in rest if "=" in pair))
+    with session("complements", {}, graphframes=True) as spark:
+        train, test = split(spark, log, "--validation" in rest)
+        items = spark.read.parquet(catalog).select("item_id", "category").dropna()
+        cosine = cf.ItemCF(neighbors=20).similar_items(train)
+        report("co-purchase cosine", cosine, test, items)
+        deep = cf.ItemCF(neighbors=500).similar_items(train).join(items, "item_id")
+        deep = deep.join(items.toDF("neighbor_id", "other"), "neighbor_id")
+        report("cosine, other categories only", deep.where("category != other"), test, items)
+        report("s1 alone", model.but(omega=1).similar_items(train, items), test, items)
+        report("Surprise", model.similar_items(train, items), test, items)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,63 @@
+"""The benchmarks. Each prints Markdown tables; inputs and peers are kept in ~/.cache/cfrec-bench."""
+
+import subprocess
+
+import click
+import workspace as ws
+
+from cfrec_spark.cli.local import class_archive
+
+COMMANDS = "itemcf,usercf,swing,surprise,predict,run,recommend,evaluate,split,compare,tune,profile"
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(float(part)) for part in text.split(",")]
+
+
+@click.group(invoke_without_command=True, help=__doc__)
+@click.pass_context
+def main(context):
+    if not class_archive().exists():
+        subprocess.run([ws.BIN / "cfrec", "warm-up"], check=True)
+    if context.invoked_subcommand is None:
+        context.invoke(peers)
+
+
+@main.command(help="cfrec against each peer. The default; it takes about an hour.")
+@click.option("--reuse", is_flag=True, help="Keep the peers' times from the last run.")
+def peers(reuse):
+    import against_peers
+
+    against_peers.compare(reuse)
+
+
+@main.command(help="Commands and measures by size and shape.")
+@click.option("--way", type=click.Choice(["cli", "submit", "api"]), default="cli")
+@click.option("--names", default=COMMANDS)
+@click.option("--shapes", default="long_tail")
+@click.option("--rows", default="1e5,1e6,1e7")
+def commands(way, names, shapes, rows):
+    import commands
+
+    commands.table(way, names.split(","), shapes.split(","), _numbers(rows))
+
+
+@main.command(help="Time, memory and shuffle as the log grows.")
+@click.option("--jobs", default="itemcf,swing")
+@click.option("--rows", default="1e7,1e8")
+@click.option("--top-n", default=20)
+def scale(jobs, rows, top_n):
+    import scale
+
+    scale.by_rows(jobs.split(","), _numbers(rows), top_n)
+
+
+@main.command(help="One worker against two, on a standalone cluster.")
+def workers():
+    import scale
+
+    scale.by_workers(10_000_000)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""Drivers that are really killed, a disk that really fills, and runs that really overlap."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from tests.cluster.conftest import kill_tree, running, wait_for
+from tests.support import all_tables
+
+pytestmark = pytest.mark.cluster
+
+# `cfrec`, but it hangs once it has moved a folder to a path that ends as its first argument does.
+HANGING = """
+import sys, time
+from cfrec_spark.cli.main import main
+from cfrec_spark.io.store import Store
+move = Store.move
+def hanging(store, source, target):
+    move(store, source, target)
+    if target.endswith(sys.argv[1]):
+        print("hanging", flush=True)
+        time.sleep(600)
+Store.move = hanging
+main(sys.argv[2:])
+"""
+
+
+def swing(store, output, *flags):
+    return ["swing", "--input", store / "clicks.parquet", "--output", output, *flags]
+
+
+@pytest.mark.parametrize(
+    "moment", ["old/swing/similarity", "out/swing/item_stats", "swing/_manifest.json"]
+)
+def test_the_next_run_restores_what_a_killed_driver_had_moved(cli, store, tmp_path, moment):
+    out, log = tmp_path / "out", tmp_path / "driver.log"
+    cli(*swing(store, out))
+    good = all_tables(out)
+    with running(
+        [sys.executable, "-c", HANGING, moment, *swing(store, out, "--neighbors", 2)], log
+    ) as driver:
+        wait_for(lambda: "hanging" in log.read_text())
+        kill_tree(driver)
+    assert all_tables(out) != good
+    said = cli("swing", "--input", tmp_path / "missing", "--output", out, code=3).err
+    assert (
+        "cleaning up" in said and all_tables(out) == good and not list((out / "_cfrec").iterdir())
+    )
+
+
+def test_a_disk_that_fills(cli, store, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", disk]).returncode:
+        pytest.skip("mounting a small disk needs root")
+    try:
+        cli(*swing(store, disk))
+        good = all_tables(disk)
+        with pytest.raises(OSError, match="No space"):
+            (disk / "ballast").write_bytes(bytes(3 << 20))
+        with (disk / "ballast").open("r+b") as ballast:  # room for the first table, but not for all
+            ballast.truncate((disk / "ballast").stat().st_size - 90_000)
+        assert "No space left" in cli(*swing(store, disk), code=1).err
+        assert all_tables(disk) == good
+        (disk / "ballast").unlink()
+        cli(*swing(store, disk, "--neighbors", 2))
+        assert all_tables(disk) != good and not list((disk / "_cfrec").iterdir())
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_two_runs_at_once(store, tmp_path):
+    with ExitStack() as stack:
+        runs = [
+            stack.enter_context(
+                running(
+                    [
+                        sys.executable,
+                        "-m",
+                        "cfrec_spark",
+                        *swing(store, tmp_path, "--neighbors", n, "--top-n", n),
+                    ],
+                    tmp_path / f"{n}.log",
+                )
+            )
+            for n in (2, 3)
+        ]
+        assert [run.wait(600) for run in runs] == [0, 0]
+    winner = json.loads((tmp_path / "swing/_manifest.json").read_text())["settings"]["job"]["top_n"]
+    ranked = [rows for rows in all_tables(tmp_path).values() if "rank" in rows[0]]
+    assert [max(row["rank"] for row in rows) for rows in ranked] == [winner, winner]
