@@ -27,7 +27,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test-cluster: dist
-	$(BIN)/pip install --quiet --constraint $(PINS) 'moto[server,s3]'
+	$(BIN)/pip install --quiet --constraint $(PINS) 'moto[server,s3]' 'pyspark[connect]'
 	$(BIN)/pytest -m cluster $(TESTS)
 
 # The wheel, and what executors import. They get pyspark from Spark, and need no driver library.

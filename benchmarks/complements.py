@@ -16,7 +16,9 @@ METRICS = cf.Metrics(k=(5, 20), anchors=20, precision_by_length=True)
 
 def report(name, table, test, items):
     scores = METRICS.of_item_lists(table, test.events, items)
-    shown = ("precision@5", "precision@20", "recall@20", "item_coverage")
+    # An anchor with no list scores 0 above. This is over the anchors that have one.
+    scores["listed@5"] = scores["precision@5"] * scores["users"] / scores["users_with_a_list"]
+    shown = ("listed@5", "precision@5", "precision@20", "recall@20", "item_coverage")
     print(f"{name:<34}", *(f"{metric} {scores[metric]:.4f}" for metric in shown), flush=True)
 
 

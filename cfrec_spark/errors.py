@@ -15,3 +15,7 @@ class DataError(CfrecError):
     """Input that cannot be used as it is, or a result that must not be published."""
 
     exit_code = 3
+
+
+class EmptyInputError(DataError):
+    """A file or folder with nothing in it, not even a header."""

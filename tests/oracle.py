@@ -178,12 +178,17 @@ def evidence(log, lists, side, neighbors_of="history", normalize_weights=False, 
     return terms
 
 
-def user_scores(log, lists, side="item", popularity=0, min_neighbors=1, **options):
+def user_scores(
+    log, lists, side="item", popularity=0, history_popularity=0, min_neighbors=1, **options
+):
     """{(user, item): score} with seen items still in, and the reason for each."""
     users_of = Counter(item for _, item in log)
+    sizes = users_of if side == "item" else Counter(user for user, _ in log)
     scores, reasons = {}, {}
     for (user, item), terms in evidence(log, lists, side, **options).items():
-        products = {because: weight * value for because, (weight, value) in terms.items()}
+        products = {
+            via: w * value * sizes[via] ** history_popularity for via, (w, value) in terms.items()
+        }
         if len(terms) >= min_neighbors:
             scores[user, item] = sum(products.values()) * users_of[item] ** popularity
             reasons[user, item] = best_first(products)[0]
@@ -242,7 +247,8 @@ def theta(events, category, days=7, decay=True, support=1, strictly=False):
 def before_largest_drop(entries, at_least=1):
     scores = [score for _, score in entries]
     drops = [round(1 - low / high, 11) for high, low in zip(scores, scores[1:], strict=False)]  # noqa: RUF007
-    return entries[: max(drops.index(max(drops)) + 1, at_least)] if any(drops) else entries
+    kept = drops.index(max(drops)) + 1 if any(drops) else len(entries)
+    return entries[: max(kept, sum(score >= scores[0] / 5 for score in scores[:at_least]))]
 
 
 def s1(events, category, related, gamma=1, strictly=False, unit=DAY):

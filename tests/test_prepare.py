@@ -155,3 +155,10 @@ def test_unclear_times_stop_the_run(spark, values, message):
 def test_a_missing_column_lists_those_found(spark):
     with pytest.raises(cf.DataError, match=r"no column 'item_id'. Found: User ID, sku"):
         cf.interactions(frame(spark, [(1, 2)], "a b").toDF("User ID", "sku"))
+
+
+def test_a_run_date_needs_the_time_column_if_there_seems_to_be_one(spark):
+    renamed = log(spark).withColumnRenamed("timestamp", "event_time")
+    with pytest.raises(cf.DataError, match="--time-col event_time"):
+        cf.interactions(renamed, run_date="2027-01-01")
+    assert cf.interactions(renamed, run_date="2027-01-01", time="none").audit.kept == 6

@@ -204,3 +204,25 @@ def test_plain_subfolders_are_read_or_refused_but_never_skipped(spark, tmp_path)
     write(tmp_path / "b.parquet", ROWS, NAMES)
     with pytest.raises(cf.DataError, match="both files and folders"):
         events(spark, tmp_path)
+
+
+def test_a_filter_compares_text_with_numbers_as_numbers(spark, tmp_path):
+    (path := tmp_path / "log.csv").write_text(FORMS["semicolon and decimal commas"])
+    assert events(spark, path, where="rating > 4 or item_id in ('rating > 4', '茶')") == ROWS[::2]
+
+
+def test_a_first_row_with_an_empty_field_is_no_title(spark, tmp_path):
+    (path := tmp_path / "log.csv").write_text("u,a,\nv,b,x\nw,c,y\n")
+    assert cf.read(spark, path, columns="user_id,item_id,coupon").audit.kept == 3
+
+
+def test_partitions_that_are_not_dated_year_first_are_all_read(spark, tmp_path):
+    write(tmp_path / "date=20-01-2027/a.parquet", ROWS, NAMES)
+    assert events(spark, tmp_path, run_date="2027-01-25", window_days=30) == ROWS
+
+
+def test_a_glob_never_takes_published_tables_for_events(spark, tmp_path):
+    write(tmp_path / "log.parquet", ROWS, NAMES)
+    (tmp_path / "out/_cfrec").mkdir(parents=True)
+    with pytest.raises(cf.DataError, match="cfrec's own tables"):
+        events(spark, tmp_path / "*")

@@ -29,8 +29,16 @@ def test_scoring_options(spark, blocks):
     plain = {"neighbors_of": "history", "normalize_weights": False, "popularity": 0}
     for model, side, options in [
         (cf.ItemCF, "item", ITEMCF),
-        (cf.ItemCF, "item", plain | {"sharpness": 2, "min_neighbors": 2}),
-        (cf.UserCF, "user", {"popularity": -0.3, "normalize_weights": True}),
+        (
+            cf.ItemCF,
+            "item",
+            plain | {"sharpness": 2, "min_neighbors": 2, "history_popularity": 0.3},
+        ),
+        (
+            cf.UserCF,
+            "user",
+            {"popularity": -0.3, "normalize_weights": True, "history_popularity": -1},
+        ),
     ]:
         lists = oracle.top(oracle.similarities(log, side), 6)
         expected = explained(*oracle.user_scores(log, lists, side, **options), log, 4)
@@ -169,3 +177,15 @@ def test_a_list_of_the_wrong_kind_of_id_is_an_error(spark):
     rules = cf.Rules(blocked=ids(spark, "item_id", ["sku-1", "sku-2"]))
     with pytest.raises(cf.DataError, match="cannot match"):
         cf.ItemCF().recommend(prepared(spark, LOG), rules=rules)
+
+
+@pytest.mark.parametrize("kind", ["int", "double", "decimal(20,0)", "binary"])
+def test_other_types_of_id_in_mostly_empty_blocks(spark, kind):
+    log = frame(spark, [("1", "1"), ("1", "2"), ("2", "2"), ("3", "3")], "user_id item_id")
+    events = cf.interactions(log.withColumn("item_id", log.item_id.cast(kind)), blocks=6)
+    rules = cf.Rules(backfill=True)
+    found = cf.ItemCF().find(events)
+    assert found.table(found.under(rules)).count() == 6
+    top = cf.ItemCF().recommend(events, found, rules)
+    assert dict(top.dtypes)["item_id"] == dict(top.dtypes)["because"] == kind
+    assert sorted(row.source for row in top.collect()) == ["itemcf", *["popular"] * 4]

@@ -71,6 +71,9 @@ class Recommender(Neighborhood):
     """Divide each neighbour list's weights by their sum."""
     popularity: float = Field(default=0.0, ge=-10, le=10)
     """Multiply a candidate's score by its number of users to this power."""
+    history_popularity: float = Field(default=0.0, ge=-10, le=10)
+    """Weigh each item of the history by its number of users to this power. For UserCF, weigh each
+    neighbour by its number of items."""
     sharpness: float = Field(default=1.0, gt=0, le=20)
     """Raise similarities to this power first. Above 1, the nearest neighbours count for more."""
     min_neighbors: PositiveInt = 1
@@ -112,10 +115,12 @@ class Recommender(Neighborhood):
         walk, load = self._walk(events, weights, anchors, history.by_user.map(Matrix.bare))
         least_score = -math.inf if history.predicts else POSITIVE
         audience, extras = audience_of(events, rules, self.top_n, least_score, items, self.side)
-        if self.popularity:
+        if self.popularity or self.history_popularity:
             extras["items"] = items.map(values.row_stats_only), routing.to_all
-        ratings_side = history.predicts and ("left" if self.side == ITEM else "right")
-        scoring = Scoring(audience, self.popularity, self.min_neighbors, ratings_side or None)
+        powers = self.popularity, self.history_popularity
+        scoring = Scoring(
+            audience, *powers, self.min_neighbors, self.side == ITEM, bool(history.predicts)
+        )
         plan = Plan.of(events.resources, load)
         top = walk.run(plan, scoring.recommend, extras | (history.predicts or {}), ITEM)
         return TopLists(top, (self.job,), events.type_of(self.side))

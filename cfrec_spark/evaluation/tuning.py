@@ -4,7 +4,7 @@ import logging
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field, PositiveInt
 from pyspark.sql import DataFrame
@@ -21,14 +21,12 @@ from cfrec_spark.names import ITEM, USER
 from cfrec_spark.prepare.interactions import Interactions
 from cfrec_spark.settings import Settings
 
-if TYPE_CHECKING:
-    from optuna import Trial
-
 log = logging.getLogger("cfrec")
 
 _NEIGHBORS = (10, 20, 35, 50, 75, 100, 150, 200, 300, 500)
 _TABLES_KEPT = 6
 Options = dict[str, Any]
+Space = dict[str, tuple[Any, ...]]  # each option's values, in order
 
 
 class Tuning(Settings):
@@ -72,14 +70,16 @@ class Search:
         longest = start.given().get("neighbors", max(_NEIGHBORS))
 
         def attempt(options: Options) -> tuple[LogRecommender, DataFrame]:
+            if options.get("asymmetry", 0.5) != 0.5:
+                options = options | {"similarity": "asymmetric-cosine"}
             model = start.but(**options)
             short = model.but(top_n=self._tuning.length)
             return model, short.recommend(self._train, self._neighbors(model, longest), self._rules)
 
-        def space(trial: "Trial") -> Options:
-            return _space(trial, start, self._train.has_ratings)
-
-        return self._search(start.job, space, attempt, self._tuning.trials)
+        given = start.given()
+        space = {name: own for name, own in _space(start, self._train).items() if name not in given}
+        first = {name: getattr(start, name) for name in space}
+        return self._search(start.job, space, first, attempt, self._tuning.trials)
 
     def best_blend(self, start: Blend, models: Mapping[str, LogRecommender]) -> Outcome:
         rules = Blend.rules_for_parts(self._rules)
@@ -90,45 +90,42 @@ class Search:
             for job, model in models.items()
         }
 
-        def attempt(options: Options) -> tuple[Blend, DataFrame]:
-            blend = start.but(**options)
-            return blend, blend.but(top_n=self._tuning.length).recommend(
-                self._train, parts, self._rules
-            )
+        def attempt(weights: Options) -> tuple[Blend, DataFrame]:
+            blend = start.but(weights=weights) if any(weights.values()) else start
+            short = blend.but(top_n=self._tuning.length)
+            return blend, short.recommend(self._train, parts, self._rules)
 
-        def space(trial: "Trial") -> Options:
-            weights = {job: round(trial.suggest_float(job, 0, 1, step=0.05), 2) for job in parts}
-            return {"weights": weights} if any(weights.values()) and not start.weights else {}
-
-        return self._search("blend", space, attempt, max(self._tuning.trials // 2, 1))
+        space: Space = {} if start.weights else dict.fromkeys(parts, _steps(0, 2, 0.2))
+        first = dict.fromkeys(space, 1.0)
+        return self._search("blend", space, first, attempt, max(self._tuning.trials // 2, 1))
 
     def _search(
         self,
         name: str,
-        space: Callable[["Trial"], Options],
+        space: Space,
+        first: Options,
         attempt: Callable[[Options], tuple[Any, DataFrame]],
         trials: int,
     ) -> Outcome:
         import optuna  # slow to import, and needed by nothing else
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=self._seed, n_startup_trials=max(trials // 4, 3))
+        sampler = optuna.samplers.TPESampler(seed=self._seed, n_startup_trials=3)
         study = optuna.create_study(direction="maximize", sampler=sampler)
+        study.enqueue_trial({option: space[option].index(first[option]) for option in space})
         metrics, results = Metrics(k=(self._tuning.length,)), []
-        for number in range(trials):
-            trial = study.ask() if number else None
-            options = space(trial) if trial else {}
+        for number in range(trials if space else 1):
+            trial = study.ask()
+            options = {
+                option: values[trial.suggest_int(option, 0, len(values) - 1)]
+                for option, values in space.items()
+            }
             settings, lists = attempt(options)
             scores = metrics.accuracy(lists.select(USER, ITEM, "rank"), self._truth)
-            score = round(
-                scores[self._tuning.metric], 10
-            )  # beyond that, the order of a sum decides
-            if trial:
-                study.tell(trial, score)
+            score = round(scores[self._tuning.metric], 10)  # beyond that, a sum's order decides
+            study.tell(trial, score)
             results.append((score, settings))
-            log.info(
-                f"{name} trial {number + 1}/{trials}: {score:.4f} with {options or 'the start'}"
-            )
+            log.info(f"{name} trial {number + 1}/{trials}: {score:.4f} with {options}")
         score, settings = max(results, key=lambda result: result[0])
         return Outcome(settings, score, results[0][0])
 
@@ -144,35 +141,24 @@ class Search:
         return self._tables[formula]
 
 
-def _space(trial: "Trial", start: LogRecommender, has_ratings: bool) -> Options:
+def _space(start: LogRecommender, train: Interactions) -> Space:
     """Formula options come in few steps, so that trials often share a similarity table."""
-    given, options = start.given(), {}
-
-    def choose(name: str, *choices: Any) -> None:
-        if name not in given:
-            options[name] = trial.suggest_categorical(name, choices)
-
-    def along(name: str, *steps: float) -> None:
-        if name not in given:
-            options[name] = steps[trial.suggest_int(name, 0, len(steps) - 1)]
-
-    def between(name: str, low: float, high: float, step: float) -> None:
-        if name not in given:
-            options[name] = round(trial.suggest_float(name, low, high, step=step), 2)
-
-    if start.job == "swing":
-        along("alpha", 0.0, 1.0, 5.0, 20.0)
-        along("user_exponent", 0.0, 0.25, 0.5, 0.75, 1.0)
-    elif start.engine == "kernel":
-        along("shrink", 0.0, 2.0, 10.0, 50.0)
-        if not has_ratings and "similarity" not in given:
-            options["similarity"] = "asymmetric-cosine"
-            along("asymmetry", 0.1, 0.3, 0.5, 0.7, 0.9)
-            choose("weighting", "none", "iuf")
-    along("neighbors", *_NEIGHBORS)
-    between("sharpness", 0.5, 3.0, 0.05)
-    between("popularity", -0.7, 0.5, 0.05)
+    space: Space = {
+        "neighbors": _NEIGHBORS,
+        "sharpness": _steps(0.5, 2.5, 0.1),
+        "popularity": _steps(-0.6, 0.5, 0.05),
+        "history_popularity": _steps(-0.4, 0.4, 0.1),
+    }
     if start.side == ITEM:
-        choose("neighbors_of", "candidate", "history")
-        choose("normalize_weights", True, False)
-    return options
+        space |= {"neighbors_of": ("candidate", "history"), "normalize_weights": (True, False)}
+    if start.job == "swing":
+        space |= {"alpha": (0.0, 1.0, 5.0, 20.0), "user_exponent": _steps(0, 1, 0.25)}
+    elif start.engine == "kernel":
+        space["shrink"] = (0.0, 2.0, 10.0, 50.0)
+        if not train.has_ratings and "similarity" not in start.given():
+            space |= {"asymmetry": _steps(0.1, 0.9, 0.2), "weighting": ("none", "iuf")}
+    return space
+
+
+def _steps(low: float, high: float, step: float) -> tuple[float, ...]:
+    return tuple(round(low + n * step, 2) + 0.0 for n in range(round((high - low) / step) + 1))

@@ -48,9 +48,10 @@ def find_layout(
     if columns:
         if not width <= len(columns) <= max(map(len, rows)):
             raise DataError(
-                f"{file} has {width} columns, but {len(columns)} are named: {rows[first]}."
+                f"{file} has {width} columns, but {len(columns)} are named: {rows[first]}.\n"
+                "See --columns, --items-columns and --pairs-columns."
             )
-        first = first if _is_title(rows[:first], width) else 0
+        first = next((n for n, row in enumerate(rows) if not _is_title(row, len(columns))), 0)
         return _layout(sep, rows, first + _is_header(rows[first], rows[first + 1 :]), columns)
     if any(map(_is_number, rows[first])):
         raise DataError(
@@ -101,9 +102,10 @@ def _is_number(field: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d[\d.,]*", field))
 
 
-def _is_title(rows: list[Row], width: int) -> bool:
-    """Short rows of words. A short row with a number in it is more likely data, and malformed."""
-    return width > 1 and not any(_is_number(field) for row in rows for field in row)
+def _is_title(row: Row, width: int) -> bool:
+    """Words in too few fields, or in just one. With a number, it is more likely malformed data."""
+    is_short = len(row) < width or (len(_trimmed(row)) == 1 and width > 1)
+    return is_short and not any(map(_is_number, row))
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:

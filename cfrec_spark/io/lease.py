@@ -18,6 +18,7 @@ import psutil
 
 from cfrec_spark.errors import CfrecError
 from cfrec_spark.io.store import Store
+from cfrec_spark.io.swap import JOURNAL
 
 BEAT_SECONDS = 10
 EXPIRY_SECONDS = 120
@@ -58,7 +59,8 @@ class Lease:
             rivals = [
                 folder
                 for folder in self._others()
-                if self._store.exists(f"{folder}/{_CLAIM}") and self._is_alive(folder)
+                if any(self._store.exists(f"{folder}/{sign}") for sign in (_CLAIM, JOURNAL))
+                and self._is_alive(folder)
             ]
             if not rivals:
                 break

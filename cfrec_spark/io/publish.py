@@ -57,7 +57,7 @@ class Publication:
     def stage(self, job: str, name: str, table: DataFrame) -> dict[str, Any]:
         """Write a table out of sight. Returns its `rows`, its `lists` and its `files`."""
         path, counts = self._staged(job, name), Observation()
-        is_first = F.col("rank") == 1 if "rank" in table.columns else F.lit(True)
+        is_first = F.col("rank") == 1 if ("rank", "int") in table.dtypes else F.lit(True)
         counted = table.observe(
             counts, F.count("*").alias("rows"), F.count_if(is_first).alias("lists")
         )

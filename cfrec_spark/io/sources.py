@@ -13,13 +13,14 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from cfrec_spark.engine.expressions import column
-from cfrec_spark.errors import ConfigError, DataError
+from cfrec_spark.errors import ConfigError, DataError, EmptyInputError
 from cfrec_spark.io.header import Wanted
 from cfrec_spark.io.layout import WORK
 from cfrec_spark.io.options import Reading
 from cfrec_spark.io.store import Entry, Store, literal
 from cfrec_spark.io.text import TextFile, TextReader
-from cfrec_spark.names import find_column, require_column
+from cfrec_spark.names import FAULT, find_column, require_column
+from cfrec_spark.prepare.times import COMPACT_DATE
 
 log = logging.getLogger("cfrec")
 
@@ -29,7 +30,12 @@ Days = tuple[date | None, date | None]  # the first and the last day wanted
 _DATE_PARTITIONS = ("dt", "ds", "day", "date", "event_date", "log_date")
 _TEXT = ("csv", "tsv", "json", "jsonl")
 _OF_FILES = (*_TEXT, "parquet", "orc")
-_TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi", "metadata": "iceberg"}
+_TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi", "metadata/version-hint.text": "iceberg"}
+_COMPARED_WITH_NUMBER = re.compile(
+    r"""'[^']*'|"[^"]*"|(?P<name>\w+|`[^`]+`)"""
+    r"(?=(\s*[<>=!]+|\s+(not\s+)?(between|in))[\s(]*-?\.?\d)",
+    re.IGNORECASE,
+)
 _DATA_NAME = re.compile(r"_.*\.(csv|tsv|txt|dat|jsonl|parquet|orc)(\.gz)?$")
 
 
@@ -54,9 +60,23 @@ def read(
     if not options.where:
         return frame
     try:
-        return frame.where(options.where)
+        wanted_rows = F.expr(_with_numeric_comparisons(options.where, frame))
+        is_malformed = F.col(FAULT).isNotNull() if FAULT in frame.columns else F.lit(False)
+        return frame.where(wanted_rows | is_malformed)
     except AnalysisException as error:
         raise ConfigError(f"--where does not fit {path}: {str(error).splitlines()[0]}") from None
+
+
+def _with_numeric_comparisons(condition: str, frame: DataFrame) -> str:
+    """For `rating > 3` on text, Spark 3.5 would cut 3.5 to 3, and Spark 4 would fail."""
+    texts = {name.lower() for name, kind in frame.dtypes if kind == "string"}
+
+    def as_number(found: re.Match[str]) -> str:
+        if (found["name"] or "").strip("`").lower() not in texts:
+            return found[0]
+        return f"try_cast(replace({found['name']}, ',', '.') as decimal(38, 12))"
+
+    return _COMPARED_WITH_NUMBER.sub(as_number, condition)
 
 
 def require_one_date(frame: DataFrame, path: str) -> None:
@@ -92,9 +112,10 @@ def _files(
         raise DataError(f"There is no file or folder {path}.")
     inside = store.list(roots[0].path) if len(roots) == 1 and roots[0].is_folder else []
     _refuse_misleading(roots, inside, options)
+    _refuse_managed_folders(store, roots, options)
     first = next(chain.from_iterable(map(store.data_files, roots)), None)
     if first is None:
-        raise DataError(f"{path} is empty: it holds no data files.")
+        raise EmptyInputError(f"{path} is empty: it holds no data files.")
     nested = options.format in (None, *_OF_FILES) and any(map(_is_plain_folder, inside))
     base = None if nested else _partition_base(roots)
     reader = spark.read.option("basePath", base) if base else spark.read
@@ -113,7 +134,9 @@ def _files(
     ):
         return text.json_lines(files, named)
     if (delimited := text.delimited(files, wanted, fix)) is None:
-        raise DataError(f"{path} is empty{' in the window' if days[1] and partitions else ''}.")
+        raise EmptyInputError(
+            f"{path} is empty{' in the window' if days[1] and partitions else ''}."
+        )
     return delimited
 
 
@@ -132,20 +155,28 @@ def _refuse_misleading(roots: list[Entry], inside: list[Entry], options: Reading
             roots == [entry] and entry.is_hidden and not entry.is_folder
         ):
             raise DataError(f"Spark skips names that begin with _ or a dot. Rename {entry.path}.")
-    if any(entry.name == WORK for entry in inside):
-        raise DataError(f"{roots[0].path} holds cfrec's own tables too. Name the log's files.")
-    for entry in inside:
-        if entry.is_folder and (kind := _TABLE_FORMATS.get(entry.name)) and not options.format:
-            raise DataError(
-                f"{roots[0].path} is a {kind} table, whose files include deleted rows. "
-                f"Read it with --format {kind}, or as {TABLE_PREFIX}NAME."
-            )
     shown = [entry for entry in inside if not entry.is_hidden]
     if len(set(map(_is_plain_folder, shown))) > 1 and options.format in (None, *_OF_FILES):
         raise DataError(
             f"{roots[0].path} holds both files and folders, such as {shown[0].name} and "
             f"{shown[-1].name}. Name what to read with a glob, as in '{roots[0].name}/*.csv'."
         )
+
+
+def _refuse_managed_folders(store: Store, roots: list[Entry], options: Reading) -> None:
+    """Folders whose parquet files are not simply the log's rows."""
+    folders = [root.path for root in roots if root.is_folder and "=" not in root.name]
+    globbed = [_partition_base(roots) or roots[0].path.rsplit("/", 1)[0]] * (len(roots) > 1)
+    for folder in folders:
+        if store.exists(f"{folder}/{WORK}"):
+            raise DataError(f"{folder} holds cfrec's own tables. Name only the log's files.")
+    for folder in [] if options.format else folders[:1] + globbed:
+        for marker, kind in _TABLE_FORMATS.items():
+            if store.exists(f"{folder}/{marker}"):
+                raise DataError(
+                    f"{folder} is a {kind} table, whose files include deleted rows. "
+                    f"Read it with --format {kind}, or as {TABLE_PREFIX}NAME."
+                )
 
 
 def _partition_base(roots: list[Entry]) -> str | None:
@@ -186,7 +217,7 @@ def _in_days(partitions: Sequence[str], options: Reading, days: Days) -> Column:
         return F.lit(True)
     text = F.concat_ws("-", *(column(name).cast("string") for name in names))
     padded = F.regexp_replace(text, r"-(\d)(?!\d)", "-0$1")
-    day = F.regexp_extract(F.translate(padded, "-", ""), r"^(19|20)\d{6}", 0)
+    day = F.regexp_extract(F.translate(padded, "-", ""), "^" + COMPACT_DATE, 0)
     lowest = f"{first - timedelta(1):%Y%m%d}" if first else ""
     log.info(f"reading only the partitions whose {', '.join(names)} is near the window")
     return (day == "") | day.between(lowest, f"{last + timedelta(1):%Y%m%d}")

@@ -76,8 +76,9 @@ class Swap:
         for change in changes:
             (self._finish if committed else self._undo)(change)
         for job in {change.job for change in changes}:
-            if dates := self._output.dates(job):
-                self._put(self._output.path(f"{job}/{layout.LATEST}"), dates[-1] + "\n")
+            dates, latest = self._output.dates(job), self._output.path(f"{job}/{layout.LATEST}")
+            if dates and self._store.read(latest) != f"{dates[-1]}\n":
+                self._put(latest, f"{dates[-1]}\n")
         self._store.delete(f"{self._folder}/{JOURNAL}")
 
     def _finish(self, change: Change) -> None:

@@ -122,7 +122,7 @@ class TextReader:
             multiLine=self._may_span_lines(files),
         )
         fields = [F.btrim(F.coalesce(place, F.lit("")), F.lit(_PADDING)) for place in places]
-        for title in layout.above_data[:-1]:
+        for title in (row for row in layout.above_data if row != layout.names):
             log.info(f"{files[0].path}: passed over the line {layout.sep.join(title)[:60]!r}")
         no_data = reduce(or_, (_is_row(fields, row) for row in ((), *layout.above_data)))
         names = [

@@ -14,13 +14,14 @@ from cfrec_spark.algorithms.cf import ItemCF, UserCF
 from cfrec_spark.algorithms.predict import Predictor
 from cfrec_spark.algorithms.recommend import Recommender
 from cfrec_spark.algorithms.surprise import Surprise
-from cfrec_spark.algorithms.swing import Swing, SwingFormula
+from cfrec_spark.algorithms.swing import Swing
 from cfrec_spark.errors import ConfigError
 from cfrec_spark.pipeline.options import Destination, Experiment, Log
 from cfrec_spark.settings import Names, S, Settings, describe
 
 JOBS: dict[str, type[Recommender]] = {job.job: job for job in (ItemCF, UserCF, Swing, Surprise)}
 SECTIONS: dict[str, type[Settings]] = {**JOBS, "blend": Blend, "predict": Predictor}
+_SHARED_WITH_SURPRISE = ("alpha", "user_offset", "user_exponent")
 Options = dict[str, Any]
 L = TypeVar("L", bound=Log)
 
@@ -81,8 +82,8 @@ class Config:
             self.refuse(f"There is no job {name!r}. The jobs are {', '.join(JOBS)}.")
         if not names:
             self.refuse("Name the jobs: --jobs itemcf,swing, or a section for each in the config.")
-        swing = self.sections.get("swing", {}) if "swing" in names else {}
-        shared = {name: value for name, value in swing.items() if name in SwingFormula.model_fields}
+        swing = self.sections.get("swing", {})
+        shared = {name: value for name, value in swing.items() if name in _SHARED_WITH_SURPRISE}
         models = {
             name: self.get(JOBS[name], name, stored.get(name, shared if name == "surprise" else {}))
             for name in names

@@ -20,6 +20,7 @@ from cfrec_spark.pipeline import inputs
 from cfrec_spark.pipeline.compute import Computation
 from cfrec_spark.pipeline.config import Config, Jobs, fitted
 from cfrec_spark.pipeline.options import Experiment, Log, Output, Publishing
+from cfrec_spark.pipeline.publisher import keep_apart
 from cfrec_spark.pipeline.stages import Stages
 from cfrec_spark.settings import Settings
 
@@ -52,6 +53,7 @@ class SplitLog:
         config.finish()
 
     def __call__(self, spark: SparkSession) -> dict[str, int]:
+        keep_apart(spark, self.options.input, self.output.output)
         timed = self._split.split != "random"
         with cache.scope(), publishing(spark, self.output.output, ["split"], None) as publication:
             sides = self._split.apply(inputs.read_log(spark, self.options, timed, whole_rows=True))

@@ -1,12 +1,14 @@
 """A command's inputs, from their paths to prepared logs, tables and rules."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
 from cfrec_spark.algorithms.rules import Rules
+from cfrec_spark.errors import EmptyInputError
 from cfrec_spark.io import sources
 from cfrec_spark.io.options import Reading
 from cfrec_spark.names import ITEM, USER, find_column
@@ -102,13 +104,15 @@ def read_rules(spark: SparkSession, options: Experiment, needs_categories: bool)
     def ids(path: str | None, name: str) -> DataFrame | None:
         return read_table(spark, path, options.for_other_input(), options, [name]) if path else None
 
-    seen = None
+    blocked = seen = None
+    with suppress(EmptyInputError):  # a night on which nothing is blocked
+        blocked = ids(options.blocked, ITEM)
     if options.history_days and not options.keep_seen:
         seen = read_log(spark, options.but(window_days=options.history_days)).merged
     categories = bool(needs_categories or options.max_per_category or options.same_category)
     return Rules(
         eligible=ids(options.eligible, ITEM),
-        blocked=ids(options.blocked, ITEM),
+        blocked=blocked,
         users=ids(options.users, USER),
         seen=seen,
         items=read_items(spark, options, options, options, categories),

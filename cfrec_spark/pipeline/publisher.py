@@ -27,16 +27,18 @@ from cfrec_spark.settings import Settings
 Manifests = dict[str, Manifest]
 
 
+def keep_apart(spark: SparkSession, source: str, output: str) -> None:
+    if source.startswith(TABLE_PREFIX):
+        return
+    if f"{Store(spark, output).root}/".startswith(f"{Store(spark, source).root}/"):
+        raise ConfigError("--output lies inside --input, so the next run would read it as events.")
+
+
 @contextmanager
 def publisher_for(
     spark: SparkSession, log: Log, destination: Destination, jobs: dict[str, Settings]
 ) -> Iterator["Publisher"]:
-    if not log.input.startswith(TABLE_PREFIX):
-        source, target = (Store(spark, path).root for path in (log.input, destination.output))
-        if f"{target}/".startswith(f"{source}/"):
-            raise ConfigError(
-                "--output lies inside --input, so the next run would read it as events."
-            )
+    keep_apart(spark, log.input, destination.output)
     with (
         cache.scope(),
         publishing(spark, destination.output, list(jobs), log.run_date) as publication,

@@ -21,7 +21,7 @@ from cfrec_spark.pipeline.options import Destination, Experiment, Log
 from cfrec_spark.pipeline.publisher import Manifests, publisher_for
 from cfrec_spark.prepare.interactions import Interactions
 from cfrec_spark.prepare.options import Columns, Values
-from cfrec_spark.settings import Settings
+from cfrec_spark.settings import Names, Settings
 
 log = logging.getLogger("cfrec")
 
@@ -38,6 +38,8 @@ class Pairs(Settings):
 
     pairs: str = Field(min_length=1)
     """The users and items to predict ratings for."""
+    pairs_columns: Names = ()
+    """The names of the columns of a pairs file with no header. Default: those of --columns."""
 
 
 def run(
@@ -134,7 +136,7 @@ class Predict:
     def __call__(self, spark: SparkSession) -> Manifests:
         options = self.options
         with publisher_for(spark, options, self.destination, {"predict": self._model}) as publisher:
-            reading = options.for_other_input(options.columns)
+            reading = options.for_other_input(self._pairs.pairs_columns or options.columns)
             pairs = inputs.read_table(spark, self._pairs.pairs, reading, options, [USER, ITEM])
             events = publisher.read()
             publisher.stage(

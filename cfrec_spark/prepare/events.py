@@ -1,5 +1,6 @@
 """The log's events: columns mapped, window applied, values weighted."""
 
+import re
 from datetime import timedelta
 
 from pyspark.sql import DataFrame
@@ -22,6 +23,8 @@ def events_of(
     With `whole_rows`, the column `original` has each row as it was read.
     """
     found = _columns_in_use(frame.columns, options, source)
+    if options.run_date and "time_col" not in found and options.time_col != NO_COLUMN:
+        _refuse_unnamed_times(frame, source)
     carried = [name for name in frame.columns if whole_rows and name not in (FILE, FAULT)]
     rows = Rows(frame, source, options, [*found.values(), *carried])
     if carried:
@@ -71,6 +74,18 @@ def window_end(options: Preparation) -> int | None:
 def now(options: Preparation, audit: Audit) -> int:
     """What ages count back from; never the clock."""
     return window_end(options) or audit.newest or 0
+
+
+def _refuse_unnamed_times(frame: DataFrame, source: str) -> None:
+    """A log with no times can still be given a date. One with times must not show later events."""
+    for name, kind in frame.dtypes:
+        if re.search(r"time|date|^ts$|^dt$|_at$|_ts$", name.lower()) or kind.startswith(
+            ("time", "date")
+        ):
+            raise DataError(
+                f"--run-date needs to know the events' times, and {source} has no such column "
+                f"under the usual name. Give --time-col {name}, or --time-col none to read it all."
+            )
 
 
 def _columns_in_use(columns: list[str], options: Preparation, source: str) -> dict[str, str]:

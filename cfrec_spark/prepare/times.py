@@ -20,14 +20,14 @@ _SAMPLE = 1000
 _EXCEL_EPOCH = 25_569  # the serial number of 1970-01-01
 _YEARS = range(1900, 2200)
 _NUMBER = r"^-?\d{1,19}(\.\d+)?$"
-_MONTH_DAY = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _COMPACT = {
-    "yyyyMMdd": _MONTH_DAY,
-    "yyyyMMddHH": _MONTH_DAY + r"[0-2]\d",
-    "yyyyMMddHHmm": _MONTH_DAY + r"[0-2]\d[0-5]\d",
-    "yyyyMMddHHmmss": _MONTH_DAY + r"[0-2]\d([0-5]\d){2}",
-    "yyyyMMdd'T'HHmmss": _MONTH_DAY + r"T\d{6}",
-    "yyyyMMdd'T'HHmmssX": _MONTH_DAY + r"T\d{6}(Z|[+-]\d+)",
+    "yyyyMMdd": COMPACT_DATE,
+    "yyyyMMddHH": COMPACT_DATE + r"[0-2]\d",
+    "yyyyMMddHHmm": COMPACT_DATE + r"[0-2]\d[0-5]\d",
+    "yyyyMMddHHmmss": COMPACT_DATE + r"[0-2]\d([0-5]\d){2}",
+    "yyyyMMdd'T'HHmmss": COMPACT_DATE + r"T\d{6}",
+    "yyyyMMdd'T'HHmmssX": COMPACT_DATE + r"T\d{6}(Z|[+-]\d+)",
 }
 _YEAR_LAST = r"^(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4})\b,?"
 _YEAR_FIRST = r"^(\d{4})[./-](\d{1,2})[./-](\d{1,2})"

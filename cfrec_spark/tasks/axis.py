@@ -23,7 +23,8 @@ class Axis:
         return len(self.ids)
 
     def __getitem__(self, name: str) -> Array:
-        return self.stats[name] if len(self) else np.empty(0)
+        """0 where it is not known, as for ids that only backfill brought in."""
+        return self.get(name, 0.0)
 
     def get(self, name: str, default: float) -> Array:
         return self.stats[name] if name in self.stats else np.full(len(self), default)

@@ -12,6 +12,8 @@ from cfrec_spark.tasks.measures import NOISE, inverse_power
 from cfrec_spark.tasks.parcels import Inputs
 from cfrec_spark.tasks.timing import Clock
 
+_CLOSE = 0.2  # of the best θ: the floor on the number kept must not let chance pairs in
+
 
 def theta(
     clock: Clock, longest_gap: float, decay: float, support: int, cut: Cut, _: int, inputs: Inputs
@@ -34,4 +36,5 @@ def before_largest_drop(at_least: int, lists: Matrix) -> Matrix:
     largest = lists.of_row(np.maximum.reduceat(drop, firsts))
     is_cut = (drop > NOISE) & (drop >= largest - NOISE)
     kept = np.minimum.reduceat(np.where(is_cut, ranks, lengths), firsts)
-    return lists.with_fields(related=ranks <= lists.of_row(np.maximum(kept, at_least)))
+    is_close = (ranks <= at_least) & (scores >= _CLOSE * lists.of_row(scores[firsts]))
+    return lists.with_fields(related=(ranks <= lists.of_row(kept)) | is_close)

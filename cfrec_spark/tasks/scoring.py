@@ -42,12 +42,14 @@ class Audience:
 class Scoring:
     audience: Audience
     popularity: float
+    history_popularity: float
     min_neighbors: int
-    ratings_side: str | None  # "left" or "right" ranks by predicted rating, not by the sum
+    via_items: bool  # the ratings are then the left matrix, and otherwise the right
+    predicts: bool  # rank by predicted rating, not by the sum
 
     def recommend(self, _: int, inputs: Inputs) -> Iterator[Matrix]:
         block = self.audience.block(Block.received(inputs), inputs)
-        scores = self._predictions if self.ratings_side else self._sums
+        scores = self._predictions if self.predicts else self._sums
         vias = block.right.rows.ids.to_numpy(zero_copy_only=False)
         for lists in self.audience.lists(block, scores(block, inputs), inputs):
             via = _at_step(lists, block.left.csr.columns)
@@ -59,6 +61,11 @@ class Scoring:
         if self.popularity:
             by_target = items.look_up(items["degree"], block.targets, 1) ** self.popularity
         by_anchor, x, y = np.ones(len(block.anchors)), block.left.values, block.right.values
+        if self.history_popularity:
+            sizes = block.right.lengths.clip(1).astype(np.float64)
+            if self.via_items:
+                sizes = items.look_up(items["degree"], block.right.rows, 1)
+            x = x * block.left.of_col(sizes**self.history_popularity)
         signed = min(x.min(initial=0), y.min(initial=0)) < 0
         for run in block.walk(Evidence(x, y)):
             scores = run.scaled(run.total(), by_anchor, by_target)
@@ -80,7 +87,7 @@ class Scoring:
             )
         )
         x, y = block.left.values, block.right.values
-        weights = (np.ones_like(x), y) if self.ratings_side == "left" else (x, np.ones_like(y))
+        weights = (np.ones_like(x), y) if self.via_items else (x, np.ones_like(y))
         walks = block.walk(Evidence(x, y)), block.walk(Products(*weights))
         for run, weighed in zip(*walks, strict=True):
             scores = run.scaled(run.total() / weighed.total(), user_spread, item_spread)
@@ -93,7 +100,9 @@ def as_share(source: int, weight: float, as_text: bool, lists: Matrix) -> Matrix
     """One job's lists as terms of a blend: each list's scores sum to the job's weight."""
     lists = lists.where(lists["score"] > 0)
     because = lists["because"]
-    if as_text:
+    if as_text and len(because) and isinstance(because[0], bytes):
+        because = np.frompyfunc(bytes.hex, 1, 1)(because)
+    elif as_text:
         because = pa.array(because).cast(pa.string()).to_numpy(zero_copy_only=False)
     fields = {
         "value": weight * lists["score"] / lists.of_row(lists.row_sums(lists["score"])),

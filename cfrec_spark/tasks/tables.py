@@ -25,8 +25,12 @@ def entries(columns: Sequence[str], sources: Sequence[str], matrix: Matrix) -> I
             codes = matrix.fields.get("source", np.zeros(len(matrix), np.int8))
             codes = codes if filler is None else np.where(filler, len(sources), codes)
             table[name] = pa.array([*sources, FILLER]).take(codes)
+        elif name == "because" and filler is not None:
+            table[name] = (
+                pa.nulls(len(matrix)) if filler.all() else pa.array(matrix[name], mask=filler)
+            )
         else:
-            table[name] = pa.array(matrix[name], mask=filler if name == "because" else None)
+            table[name] = pa.array(matrix[name])
     yield pa.table(table)
 
 

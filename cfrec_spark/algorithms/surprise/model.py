@@ -32,7 +32,7 @@ from cfrec_spark.tasks.timing import Clock
 
 _UNITS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _ALL = 2**31 - 1
-_FULL_SUPPORT = 20
+_FULL_SUPPORT = 50
 _ROWS_A_SUPPORT = 2000
 
 
@@ -55,12 +55,12 @@ class Surprise(SwingFormula, Recommender):
     """Weigh each following occasion by 1 / (1 + gap), not by 1."""
     category_support: PositiveInt | None = None
     """The fewest occasions behind a related category. Default: one for each 2,000 rows of the log,
-    from 2 to 20."""
+    from 2 to 50."""
     category_candidates: NonNegativeInt = 50
     """Seek the largest drop among this many categories; 0 is all."""
-    min_related: PositiveInt = 3
-    """Keep at least this many related categories, where that many have support."""
-    cluster_neighbors: PositiveInt = Field(default=10, le=1000)
+    min_related: PositiveInt = 5
+    """Keep this many categories even past the largest drop, if they reach a fifth of the best θ."""
+    cluster_neighbors: PositiveInt = Field(default=5, le=1000)
     """How many Swing neighbours vote on an item's cluster."""
     cluster_by_category: bool = True
     """Only neighbours of the item's own category vote. Without, best-sellers swallow the graph."""

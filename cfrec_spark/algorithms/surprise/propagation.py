@@ -16,7 +16,9 @@ from cfrec_spark.names import ITEM, NEIGHBOR
 
 log = logging.getLogger("cfrec")
 
-_CHECKPOINT_INTERVAL = 1  # a round reads the last one twice, so an unbroken plan doubles each time
+_CHECKPOINT_INTERVAL = (
+    1  # a Pregel round reads the last twice, so an unbroken plan doubles each time
+)
 
 
 def propagate_labels(
@@ -110,20 +112,22 @@ def _with_pregel(vertices: DataFrame, edges: DataFrame, damping: float, rounds: 
 
 
 def _in_a_loop(vertices: DataFrame, edges: DataFrame, damping: float, rounds: int) -> DataFrame:
-    state = vertices.select("id", F.col("own_label").alias("label"), F.lit(1).alias("round"))
-    ballot, vote = _ballot(F.col("label"), F.col("weight")), F.col("vote")
-    for _ in range(rounds):
-        voters = state.select(F.col("id").alias("src"), "label")
-        ballots = edges.join(voters, "src", "inner")
-        votes = ballots.groupBy(F.col("dst").alias("id")).agg(_vote(ballot).alias("vote"))
-        state = _checkpointed(
-            state.join(votes, "id", "left").select(
-                "id",
-                _next_label(vote, damping).alias("label"),
-                (F.col("round") + 1).alias("round"),
-                _wants_change(vote).alias("restless"),
+    """A weightless edge brings each item its own label, so that a round reads the last just once."""
+    links = edges.unionByName(vertices.selectExpr("id src", "id dst"), allowMissingColumns=True)
+    is_own, label, vote = F.col("weight").isNull(), F.col("label"), F.col("vote")
+    state = vertices.select("id", F.col("own_label").alias("label"))
+    for number in range(1, rounds + 1):
+        votes = (
+            links.join(state.select(F.col("id").alias("src"), label), "src", "inner")
+            .groupBy(F.col("dst").alias("id"))
+            .agg(
+                _vote(F.when(~is_own, _ballot(label, F.col("weight")))).alias("vote"),
+                F.max(F.when(is_own, label)).alias("label"),
             )
+            .withColumn("round", F.lit(number))
         )
+        changes = _next_label(vote, damping).alias("label"), _wants_change(vote).alias("restless")
+        state = _checkpointed(votes.select("id", *changes))
         if state.where("restless").isEmpty():
             break
     return state
