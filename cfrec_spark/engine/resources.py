@@ -92,5 +92,5 @@ def is_connect(spark: SparkSession) -> bool:
 
 def _cores(spark: SparkSession) -> int:
     if is_connect(spark):  # a range is split by the server's parallelism
-        return 1 + int(spark.range(100_000).agg(F.max(F.spark_partition_id())).collect()[0][0])
+        return spark.range(100_000).select(F.spark_partition_id()).distinct().count()
     return spark.sparkContext.defaultParallelism

@@ -116,7 +116,7 @@ class Cluster:
 
     def executors(self):
         children = (child for worker in self.workers for child in worker.children())
-        return [child for child in children if "ExecutorBackend" in " ".join(child.cmdline())]
+        return [child for child in children if child.name() == "java"]
 
 
 @contextmanager
