@@ -248,7 +248,7 @@ def before_largest_drop(entries, at_least=1):
     scores = [score for _, score in entries]
     drops = [round(1 - low / high, 11) for high, low in zip(scores, scores[1:], strict=False)]  # noqa: RUF007
     kept = drops.index(max(drops)) + 1 if any(drops) else len(entries)
-    return entries[: max(kept, sum(score >= scores[0] / 5 for score in scores[:at_least]))]
+    return entries[: max(kept, sum(score >= scores[0] / 3 for score in scores[:at_least]))]
 
 
 def s1(events, category, related, gamma=1, strictly=False, unit=DAY):

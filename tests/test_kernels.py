@@ -140,5 +140,5 @@ def test_the_largest_drop_at_the_edges():
     assert kept_before_drop([0.3]) == 1
     assert kept_before_drop([0.3, 0.3, 0.3]) == 3
     assert kept_before_drop([0.8, 0.4, 0.2, 0.1]) == 1
-    assert kept_before_drop([0.8, 0.2, 0.19, 0.18], at_least=3) == 3
-    assert kept_before_drop([0.8, 0.2, 0.1, 0.09], at_least=3) == 2
+    assert kept_before_drop([0.8, 0.3, 0.29, 0.28], at_least=3) == 3
+    assert kept_before_drop([0.8, 0.3, 0.2, 0.19], at_least=3) == 2

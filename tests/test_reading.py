@@ -43,6 +43,7 @@ FORMS = {
     "pipe": lines("|"),
     "double colon": lines("::"),
     "BOM, CRLF and quotes": "\ufeff" + lines(end="\r\n", cell=lambda value: f'"{value}"'),
+    "mixed line ends": lines().replace("\n", "\r\n", 2),
     "CR": lines(end="\r"),
     "quoted separators, quotes and line breaks": with_note('"a, ""b""\nc, d"'),
     "a stray quote": with_note('12" pizza'),

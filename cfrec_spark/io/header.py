@@ -23,6 +23,7 @@ class Layout:
     names: Row
     width: int  # fields in a row: more than the names where rows end in separators
     above_data: tuple[Row, ...]  # the title rows and the header
+    has_line_feeds: bool = True  # some spreadsheets end lines with a carriage return alone
 
 
 def find_layout(

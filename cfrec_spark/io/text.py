@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from operator import and_, or_
 from typing import NamedTuple
@@ -58,10 +59,9 @@ class TextReader:
         groups: dict[Layout, list[TextFile]] = defaultdict(list)
         options = self._options
         for file in files:
-            if layout := find_layout(
-                self.head(file.path), wanted, options.sep, options.columns, file.path
-            ):
-                groups[layout].append(file)
+            head = self.head(file.path)
+            if layout := find_layout(head, wanted, options.sep, options.columns, file.path):
+                groups[replace(layout, has_line_feeds="\n" in head)].append(file)
         frames = []
         spelling: dict[str, str] = {}
         for layout, members in groups.items():
@@ -112,6 +112,7 @@ class TextReader:
         self, files: Sequence[TextFile], layout: Layout, names: list[str]
     ) -> DataFrame:
         places = [f"_c{place}" for place in range(layout.width)]
+        spans_lines = self._may_span_lines(files)
         frame = self._reader(places).csv(
             [literal(file.path) for file in files],
             sep=layout.sep,
@@ -119,7 +120,9 @@ class TextReader:
             escape='"',
             ignoreLeadingWhiteSpace=True,
             ignoreTrailingWhiteSpace=True,
-            multiLine=self._may_span_lines(files),
+            multiLine=spans_lines,
+            # Left to itself, the parser takes the first line's ending for that of all.
+            lineSep="\n" if spans_lines and layout.has_line_feeds else None,
         )
         fields = [F.btrim(F.coalesce(place, F.lit("")), F.lit(_PADDING)) for place in places]
         for title in (row for row in layout.above_data if row != layout.names):

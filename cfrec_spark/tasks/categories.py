@@ -12,7 +12,7 @@ from cfrec_spark.tasks.measures import NOISE, inverse_power
 from cfrec_spark.tasks.parcels import Inputs
 from cfrec_spark.tasks.timing import Clock
 
-_CLOSE = 0.2  # of the best θ: the floor on the number kept must not let chance pairs in
+_CLOSE = 1 / 3  # of the best θ: the floor on the number kept must not let chance pairs in
 
 
 def theta(

@@ -59,7 +59,7 @@ class Surprise(SwingFormula, Recommender):
     category_candidates: NonNegativeInt = 50
     """Seek the largest drop among this many categories; 0 is all."""
     min_related: PositiveInt = 5
-    """Keep this many categories even past the largest drop, if they reach a fifth of the best θ."""
+    """Keep this many categories even past the largest drop, if they reach a third of the best θ."""
     cluster_neighbors: PositiveInt = Field(default=5, le=1000)
     """How many Swing neighbours vote on an item's cluster."""
     cluster_by_category: bool = True
