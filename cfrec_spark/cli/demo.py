@@ -28,7 +28,14 @@ def _demo(output: Path) -> None:
     with session("demo", {}, graphframes=True) as spark:
         # Shoppers look at substitutes and buy complements, so Swing reads the clicks.
         _run_all(spark, shop, tables, jobs=["itemcf", "surprise"])
-        _run_all(spark, shop, tables, jobs=["swing"], input=str(shop / "clicks.parquet"))
+        _run_all(
+            spark,
+            shop,
+            tables,
+            jobs=["swing"],
+            input=str(shop / "clicks.parquet"),
+            same_category=True,
+        )
     items, report = str(shop / "items.parquet"), str(output / "report.html")
     for item in SHOWCASE:
         show(str(tables), ShowOptions(item=item, items=items, top=4))
