@@ -1,41 +1,30 @@
 """One way in for every input: files, folders, globs and catalog tables."""
 
-import logging
 import re
 from collections.abc import Sequence
-from datetime import date, timedelta
 from itertools import chain
 from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from cfrec_spark.engine.expressions import column
-from cfrec_spark.errors import ConfigError, DataError, EmptyInputError
+from cfrec_spark.errors import DataError, EmptyInputError
+from cfrec_spark.io.condition import filtered
 from cfrec_spark.io.header import Wanted
 from cfrec_spark.io.layout import WORK
 from cfrec_spark.io.options import Reading
+from cfrec_spark.io.partitions import Days, near_days, partition_base
 from cfrec_spark.io.store import Entry, Store, literal
 from cfrec_spark.io.text import TextFile, TextReader
-from cfrec_spark.names import FAULT, find_column, require_column
-from cfrec_spark.prepare.times import COMPACT_DATE
-
-log = logging.getLogger("cfrec")
 
 TABLE_PREFIX = "table:"
-Days = tuple[date | None, date | None]  # the first and the last day wanted
 
-_DATE_PARTITIONS = ("dt", "ds", "day", "date", "event_date", "log_date")
 _TEXT = ("csv", "tsv", "json", "jsonl")
 _OF_FILES = (*_TEXT, "parquet", "orc")
 _TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi", "metadata/version-hint.text": "iceberg"}
-_COMPARED_WITH_NUMBER = re.compile(
-    r"""'[^']*'|"[^"]*"|(?P<name>\w+|`[^`]+`)"""
-    r"(?=(\s*[<>=!]+|\s+(not\s+)?(between|in))[\s(]*-?\.?\d)",
-    re.IGNORECASE,
-)
 _DATA_NAME = re.compile(r"_.*\.(csv|tsv|txt|dat|jsonl|parquet|orc)(\.gz)?$")
 
 
@@ -57,26 +46,7 @@ def read(
         frame = _catalog_table(spark, path.removeprefix(TABLE_PREFIX), options, days)
     else:
         frame = _files(spark, path, options, wanted, fix, days, named)
-    if not options.where:
-        return frame
-    try:
-        wanted_rows = F.expr(_with_numeric_comparisons(options.where, frame))
-        is_malformed = F.col(FAULT).isNotNull() if FAULT in frame.columns else F.lit(False)
-        return frame.where(wanted_rows | is_malformed)
-    except AnalysisException as error:
-        raise ConfigError(f"--where does not fit {path}: {str(error).splitlines()[0]}") from None
-
-
-def _with_numeric_comparisons(condition: str, frame: DataFrame) -> str:
-    """For `rating > 3` on text, Spark 3.5 would cut 3.5 to 3, and Spark 4 would fail."""
-    texts = {name.lower() for name, kind in frame.dtypes if kind == "string"}
-
-    def as_number(found: re.Match[str]) -> str:
-        if (found["name"] or "").strip("`").lower() not in texts:
-            return found[0]
-        return f"try_cast(replace({found['name']}, ',', '.') as decimal(38, 12))"
-
-    return _COMPARED_WITH_NUMBER.sub(as_number, condition)
+    return filtered(frame, options.where, path) if options.where else frame
 
 
 def require_one_date(frame: DataFrame, path: str) -> None:
@@ -93,7 +63,7 @@ def _catalog_table(spark: SparkSession, name: str, options: Reading, days: Days)
     except AnalysisException as error:
         raise DataError(f"Cannot read the table {name}: {str(error).splitlines()[0]}") from None
     partitions = [field.name for field in spark.catalog.listColumns(name) if field.isPartition]
-    return frame.where(_in_days(partitions, options, days))
+    return frame.where(near_days(partitions, options, days))
 
 
 def _files(
@@ -117,11 +87,11 @@ def _files(
     if first is None:
         raise EmptyInputError(f"{path} is empty: it holds no data files.")
     nested = options.format in (None, *_OF_FILES) and any(map(_is_plain_folder, inside))
-    base = None if nested else _partition_base(roots)
+    base = None if nested else partition_base(roots)
     reader = spark.read.option("basePath", base) if base else spark.read
     reader = reader.option("recursiveFileLookup", nested or not (base or inside))
     partitions = re.findall(r"/([^/=]+)=[^/]*(?=/)", first.path.removeprefix(base)) if base else []
-    in_days = _in_days(partitions, options, days)
+    in_days = near_days(partitions, options, days)
     kind = (options.format or _binary_format(store, first)).lower()
     if kind and kind not in _TEXT:
         frame = reader.format(kind).load(pattern).where(in_days)
@@ -166,7 +136,7 @@ def _refuse_misleading(roots: list[Entry], inside: list[Entry], options: Reading
 def _refuse_managed_folders(store: Store, roots: list[Entry], options: Reading) -> None:
     """Folders whose parquet files are not simply the log's rows."""
     folders = [root.path for root in roots if root.is_folder and "=" not in root.name]
-    globbed = [_partition_base(roots) or roots[0].path.rsplit("/", 1)[0]] * (len(roots) > 1)
+    globbed = [partition_base(roots) or roots[0].path.rsplit("/", 1)[0]] * (len(roots) > 1)
     for folder in folders:
         if store.exists(f"{folder}/{WORK}"):
             raise DataError(f"{folder} holds cfrec's own tables. Name only the log's files.")
@@ -177,14 +147,6 @@ def _refuse_managed_folders(store: Store, roots: list[Entry], options: Reading) 
                     f"{folder} is a {kind} table, whose files include deleted rows. "
                     f"Read it with --format {kind}, or as {TABLE_PREFIX}NAME."
                 )
-
-
-def _partition_base(roots: list[Entry]) -> str | None:
-    """One folder is its own base. A glob over partition folders keeps their columns."""
-    if len(roots) == 1:
-        return roots[0].path if roots[0].is_folder else None
-    bases = {re.sub(r"(/[^/=]+=[^/]*)+(/[^/=]+)?$", "", root.path) for root in roots}
-    return bases.pop() if len(bases) == 1 else None
 
 
 def _binary_format(store: Store, file: Entry) -> str:
@@ -200,27 +162,6 @@ def _is_json(head: str, path: str) -> bool:
             f"{path} is one JSON array. Save it as JSON Lines: one object on each line."
         )
     return head.lstrip().startswith("{")
-
-
-def _in_days(partitions: Sequence[str], options: Reading, days: Days) -> Column:
-    """Which partitions can hold the days' events. One day more on each side allows for time zones."""
-    first, last = days
-    if last is None or options.date_col == "none":
-        return F.lit(True)
-    parts = [find_column(partitions, [name]) for name in ("year", "month", "day")]
-    if options.date_col:
-        parts = [require_column(partitions, [options.date_col], "The list of partitions", "")]
-    elif not all(parts):
-        parts = [find_column(partitions, _DATE_PARTITIONS)]
-    names = [name for name in parts if name]
-    if not names:
-        return F.lit(True)
-    text = F.concat_ws("-", *(column(name).cast("string") for name in names))
-    padded = F.regexp_replace(text, r"-(\d)(?!\d)", "-0$1")
-    day = F.regexp_extract(F.translate(padded, "-", ""), "^" + COMPACT_DATE, 0)
-    lowest = f"{first - timedelta(1):%Y%m%d}" if first else ""
-    log.info(f"reading only the partitions whose {', '.join(names)} is near the window")
-    return (day == "") | day.between(lowest, f"{last + timedelta(1):%Y%m%d}")
 
 
 def _with_nanosecond_times(frame: DataFrame, store: Store, file: Entry) -> DataFrame:

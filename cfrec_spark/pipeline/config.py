@@ -52,7 +52,8 @@ class Config:
         self.sections = {
             name: _snake(table.pop(name)) for name in SECTIONS if isinstance(table.get(name), dict)
         }
-        self.top, self.flags = table, dict(flags)
+        self.top = table
+        self.flags = {name: str(v) if isinstance(v, Path) else v for name, v in flags.items()}
         self._problems: dict[str, None] = {}
         self._known = _fields(Experiment, Destination, Selection, *SECTIONS.values())
 

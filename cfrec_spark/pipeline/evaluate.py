@@ -40,11 +40,8 @@ class Results(Settings):
 
 class Evaluate:
     def __init__(self, config: Config) -> None:
-        self._results, self._metrics, self._catalog = (
-            config.get(Results),
-            config.get(Metrics),
-            config.get(Catalog),
-        )
+        self._results, self._catalog = config.get(Results), config.get(Catalog)
+        self._metrics = config.get(Metrics)
         # A run's config may be given for its columns; its input and window are not the truth's.
         config.flags |= {
             "input": self._results.truth if self._results else "-",

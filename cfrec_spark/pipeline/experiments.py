@@ -45,11 +45,8 @@ class SplitLog:
     """Writes the log's rows, with all their columns, as split/train and split/test."""
 
     def __init__(self, config: Config) -> None:
-        self.options, self._split, self.output = (
-            config.get(Log),
-            config.get(Split),
-            config.get(Output),
-        )
+        self.options, self.output = config.get(Log), config.get(Output)
+        self._split = config.get(Split)
         config.finish()
 
     def __call__(self, spark: SparkSession) -> dict[str, int]:
@@ -70,11 +67,8 @@ class SplitLog:
 class Compare:
     def __init__(self, config: Config) -> None:
         options, self.jobs = config.get(Experiment), config.jobs(USUAL_JOBS)
-        self._split, self._metrics, self._test = (
-            config.get(Split),
-            config.get(Metrics),
-            config.get(TestLog),
-        )
+        self._split, self._test = config.get(Split), config.get(TestLog)
+        self._metrics = config.get(Metrics)
         config.finish()
         self.options = fitted(options, self.jobs.models.values())
 
@@ -116,12 +110,8 @@ class Tune:
 
     def __init__(self, config: Config) -> None:
         options, self._jobs = config.get(Experiment), config.jobs(USUAL_JOBS)
-        self._split, self._tuning, self.file = (
-            config.get(Split),
-            config.get(Tuning),
-            config.get(TunedFile),
-        )
-        self._publishing = config.get(Publishing)
+        self._split, self._tuning = config.get(Split), config.get(Tuning)
+        self.file, self._publishing = config.get(TunedFile), config.get(Publishing)
         config.finish()
         self._models = {
             job: model

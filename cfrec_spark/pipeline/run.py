@@ -54,11 +54,8 @@ class Run:
 
     def __init__(self, config: Config, owns_session: bool = True) -> None:
         self._owns_session = owns_session
-        options, self.destination, self.jobs = (
-            config.get(Experiment),
-            config.get(Destination),
-            config.jobs(),
-        )
+        options, self.destination = config.get(Experiment), config.get(Destination)
+        self.jobs = config.jobs()
         config.finish()
         self.options = fitted(options, self.jobs.models.values())
         self.surprise = self.jobs.models.get(Surprise.job)
