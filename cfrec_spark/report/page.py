@@ -26,11 +26,12 @@ def write_report(folder: str, options: ReportOptions) -> None:
         if (table := results.table(job, "item_stats"))
     }
     any_stats = next(iter(stats.values()), None)
+    by_run = {results.manifests[job]["run_id"]: table for job, table in stats.items()}
     exposures = {
         job: found
-        for job in results.manifests
+        for job, manifest in results.manifests.items()
         if (table := results.table(job, "recommendations")) and any_stats
-        if (found := summaries.exposure(table, stats.get(job, any_stats)))
+        if (found := summaries.exposure(table, by_run.get(manifest["run_id"], any_stats)))
     }
     sample = summaries.sample_of(any_stats) if any_stats else []
     items = [row[ITEM] for row in sample]
