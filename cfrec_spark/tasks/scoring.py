@@ -101,7 +101,7 @@ def as_share(source: int, weight: float, as_text: bool, lists: Matrix) -> Matrix
     lists = lists.where(lists["score"] > 0)
     because = lists["because"]
     if as_text and len(because) and isinstance(because[0], bytes):
-        because = np.frompyfunc(bytes.hex, 1, 1)(because)
+        because = np.asarray(np.frompyfunc(bytes.hex, 1, 1)(because))
     elif as_text:
         because = pa.array(because).cast(pa.string()).to_numpy(zero_copy_only=False)
     fields = {
