@@ -23,10 +23,10 @@ log = logging.getLogger("cfrec")
 _HEAP_SHARE = 0.15  # the heavy work is in Python, and half of the machine is left for that
 _SQL_HEAP_SHARE = 0.6
 # Tasks make and drop large arrays all the time. glibc would hand each back to the system.
-_MALLOC = {
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432"
+_GLIBC_TUNABLES = (
+    "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432"
     ":glibc.malloc.trim_threshold=268435456"
-}
+)
 _JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:+UseTransparentHugePages",
@@ -106,8 +106,7 @@ def start_jvm(settings: dict[str, str], verbose: bool, graphframes: bool) -> Non
         os.environ["SPARK_HOME"] = str(
             Path(pyspark.__file__).parent
         )  # another Spark would not match
-    for name, value in _MALLOC.items():
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("GLIBC_TUNABLES", _GLIBC_TUNABLES)
     if graphframes and not {"spark.jars", "spark.jars.packages"} & set(settings):
         try:
             return _launch(settings | graphframes_settings(), verbose)

@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 
 from cfrec_spark import __version__
 from cfrec_spark.cli import console, local
-from cfrec_spark.engine.resources import is_local
+from cfrec_spark.engine.resources import is_local, is_local_master
 from cfrec_spark.errors import CfrecError
 
 log = logging.getLogger("cfrec")
@@ -71,7 +71,7 @@ def session(
         threading.Thread(target=import_module, args=["pandas"], daemon=True).start()  # Spark will
         local.start_jvm(defaults | overrides, verbose, graphframes)
     conf = SparkConf().setAll(list(overrides.items()))
-    if (conf.get("spark.master") or "local").split("[")[0] == "local":
+    if is_local_master(conf.get("spark.master") or "local"):
         defaults |= local.worker_settings()
     if not verbose and submitted:
         defaults["spark.log.level"] = "ERROR"

@@ -71,7 +71,11 @@ class Resources:
 
 
 def is_local(spark: SparkSession) -> bool:
-    return (spark.conf.get("spark.master", None) or "").split("[")[0] == "local"
+    return is_local_master(spark.conf.get("spark.master", None) or "")
+
+
+def is_local_master(master: str) -> bool:
+    return master.split("[")[0] == "local"
 
 
 def machine_memory() -> int:

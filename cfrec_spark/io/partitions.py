@@ -12,6 +12,7 @@ from cfrec_spark.engine.expressions import column
 from cfrec_spark.io.options import Reading
 from cfrec_spark.io.store import Entry
 from cfrec_spark.names import find_column, require_column
+from cfrec_spark.prepare.options import NO_COLUMN
 from cfrec_spark.prepare.times import COMPACT_DATE
 
 log = logging.getLogger("cfrec")
@@ -31,7 +32,7 @@ def partition_base(roots: list[Entry]) -> str | None:
 def near_days(partitions: Sequence[str], options: Reading, days: Days) -> Column:
     """Which partitions can hold the days' events. One day more on each side allows for time zones."""
     first, last = days
-    if last is None or options.date_col == "none":
+    if last is None or options.date_col == NO_COLUMN:
         return F.lit(True)
     parts = [find_column(partitions, [name]) for name in ("year", "month", "day")]
     if options.date_col:

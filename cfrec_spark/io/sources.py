@@ -81,12 +81,12 @@ def _files(
     if not roots:
         raise DataError(f"There is no file or folder {path}.")
     inside = store.list(roots[0].path) if len(roots) == 1 and roots[0].is_folder else []
-    _refuse_misleading(roots, inside, options)
+    nested = options.format in (None, *_OF_FILES) and any(map(_is_plain_folder, inside))
+    _refuse_misleading(roots, inside, nested)
     _refuse_managed_folders(store, roots, options)
     first = next(chain.from_iterable(map(store.data_files, roots)), None)
     if first is None:
         raise EmptyInputError(f"{path} is empty: it holds no data files.")
-    nested = options.format in (None, *_OF_FILES) and any(map(_is_plain_folder, inside))
     base = None if nested else partition_base(roots)
     reader = spark.read.option("basePath", base) if base else spark.read
     reader = reader.option("recursiveFileLookup", nested or not (base or inside))
@@ -118,7 +118,7 @@ def _is_plain_folder(entry: Entry) -> bool:
     return entry.is_folder and not entry.is_hidden and "=" not in entry.name
 
 
-def _refuse_misleading(roots: list[Entry], inside: list[Entry], options: Reading) -> None:
+def _refuse_misleading(roots: list[Entry], inside: list[Entry], nested: bool) -> None:
     """Spark reads these without complaint, and wrongly."""
     for entry in [*roots, *inside]:
         if _DATA_NAME.match(entry.name) or (
@@ -126,7 +126,7 @@ def _refuse_misleading(roots: list[Entry], inside: list[Entry], options: Reading
         ):
             raise DataError(f"Spark skips names that begin with _ or a dot. Rename {entry.path}.")
     shown = [entry for entry in inside if not entry.is_hidden]
-    if len(set(map(_is_plain_folder, shown))) > 1 and options.format in (None, *_OF_FILES):
+    if nested and not all(map(_is_plain_folder, shown)):
         raise DataError(
             f"{roots[0].path} holds both files and folders, such as {shown[0].name} and "
             f"{shown[-1].name}. Name what to read with a glob, as in '{roots[0].name}/*.csv'."

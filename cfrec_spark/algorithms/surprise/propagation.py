@@ -16,9 +16,8 @@ from cfrec_spark.names import ITEM, NEIGHBOR
 
 log = logging.getLogger("cfrec")
 
-_CHECKPOINT_INTERVAL = (
-    1  # a Pregel round reads the last twice, so an unbroken plan doubles each time
-)
+# A Pregel round reads the last one twice, so an unbroken plan doubles each time.
+_CHECKPOINT_INTERVAL = 1
 
 
 def propagate_labels(
