@@ -1,45 +1,77 @@
-"""A weighted blend of several algorithms' recommendations."""
+"""A blend of several algorithms' recommendations: a weighted sum, or a learned formula."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from cfrec_spark.algorithms.recommend import TopLists, audience_of, popularity
 from cfrec_spark.algorithms.rules import NO_RULES, Rules
-from cfrec_spark.engine.sharded import receive
-from cfrec_spark.engine.walk import send_all
+from cfrec_spark.engine.sharded import Sharded, receive
+from cfrec_spark.engine.walk import Extras, send_all
+from cfrec_spark.errors import ConfigError, DataError
 from cfrec_spark.names import USER
 from cfrec_spark.prepare.interactions import Interactions
 from cfrec_spark.settings import CommaPairs, Settings
-from cfrec_spark.tasks import routing, scoring
+from cfrec_spark.tasks import blending, routing, signals, values
 from cfrec_spark.tasks.lists import POSITIVE
+from cfrec_spark.tasks.parcels import Task
+
+Coefficient = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Blend(Settings):
     """Blend
 
-    Each job's list for a user is scaled to sum to the job's weight, and the lists are added.
+    Each job's list for a user is scaled to sum to the job's weight, and the lists are added. With
+    `terms`, the same candidates are scored by that formula instead.
     """
 
     weights: Annotated[dict[str, NonNegativeFloat], CommaPairs] = Field(default_factory=dict)
     """Each job's weight, as itemcf=1,swing=2. Default: 1 for every job of the run."""
+    terms: Annotated[dict[str, Coefficient], CommaPairs] = Field(default_factory=dict)
+    """A formula to rank by in place of the weighted sum, as swing=1,itemcf*item_users=0.1.
+    `tune --learn-blend` writes one."""
     depth: PositiveInt = 100
     """How many of each job's items enter the blend."""
     top_n: NonNegativeInt = 20
     """How many items each user is recommended; 0 writes no blend."""
 
+    @field_validator("terms")
+    @classmethod
+    def _at_most_two_factors(cls, terms: dict[str, float]) -> dict[str, float]:
+        for term in terms:
+            if len(signals.factors(term)) > 2:
+                raise ValueError(f"{term!r} must be one signal, or two with * between")
+        return terms
+
     def weight(self, job: str) -> float:
         return self.weights.get(job, 0.0) if self.weights else 1.0
+
+    def lacks(self, jobs: Iterable[str]) -> str | None:
+        """Why the terms cannot be worked out from these jobs, if they cannot."""
+        known = signals.names_for(filter(self.weight, jobs))
+        if unknown := [name for name in signals.used_by(self.terms) if name not in known]:
+            return (
+                f"The blend's terms use {', '.join(map(repr, unknown))}, but the jobs that it weighs "
+                f"give only {', '.join(known)}. Add the job, or blend by weight with --terms ''."
+            )
+        return None
 
     @staticmethod
     def rules_for_parts(rules: Rules) -> Rules:
         """The limit by category and the backfill wait for the blended list."""
         return replace(rules, max_per_category=None, backfill=False)
+
+    @staticmethod
+    def item_stats(events: Interactions) -> DataFrame:
+        """item_id, users, activity: what terms need of the training log to score fresh histories."""
+        stats = events.item_activity.row_stats(degree=T.LongType(), activity=T.DoubleType())
+        return stats.withColumnRenamed("degree", "users")
 
     def recommend(
         self,
@@ -48,7 +80,7 @@ class Blend(Settings):
         rules: Rules = NO_RULES,
         item_stats: DataFrame | None = None,
     ) -> DataFrame:
-        """`parts` are the jobs' `top_lists`. A row's source and reason are its largest term's."""
+        """`parts` are the jobs' `top_lists`. A row's source and reason are its largest part's."""
         return self.top_lists(events, parts, rules, item_stats).table()
 
     def top_lists(
@@ -58,18 +90,63 @@ class Blend(Settings):
         rules: Rules,
         item_stats: DataFrame | None,
     ) -> TopLists:
-        parts = {job: part.head(self.depth) for job, part in parts.items() if self.weight(job)}
-        first, jobs = next(iter(parts.values())), tuple(parts)
-        # UserCF's reasons are users and the others' are items; one column holds both as text.
-        mixed = any(part.because_type != first.because_type for part in parts.values())
+        if problem := self.lacks(parts):
+            raise ConfigError(problem)
+        parts = {job: part for job, part in parts.items() if self.weight(job)}
         if not rules.backfill:  # the parts hold no seen item, and nothing else can come in
             rules = replace(rules, keep_seen=True)
         items = popularity(events, item_stats)
-        audience, extras = audience_of(events, rules, self.top_n, POSITIVE, items, via=USER)
+        audience, extras = audience_of(events, rules, self.top_n, POSITIVE, items)
+        task = blending.Blending(audience, tuple(parts), self.terms).blend
+        lists = self.gathered(events, parts, signals.used_by(self.terms), item_stats, extras, task)
+        return TopLists(lists, tuple(parts), _because_type(parts))
+
+    def gathered(
+        self,
+        events: Interactions,
+        parts: Mapping[str, TopLists],
+        names: Collection[str],
+        item_stats: DataFrame | None,
+        extras: Extras,
+        task: Task,
+    ) -> Sharded:
+        """Run `task` on blocks of users, with their parts and what the signals `names` are made of."""
+        extras = extras | _statistics(events, names, item_stats)
+        as_text = any(part.because_type != _because_type(parts) for part in parts.values())
         for source, (job, part) in enumerate(parts.items()):
-            shares = part.lists.map(partial(scoring.as_share, source, self.weight(job), mixed))
-            extras[job] = shares, routing.by_rows
-        places = events.resources.shards(events.shape[USER].count * self.depth * len(parts) / 2)
-        task = partial(scoring.blend, audience, jobs)
-        lists = receive(send_all(extras, places), places, task, first.lists.row, first.lists.col)
-        return TopLists(lists, jobs, T.StringType() if mixed else first.because_type)
+            if job + signals.ECHO in names:
+                part = part.kept()
+                extras[job + signals.ECHO] = part.echo(self.depth), routing.by_rows
+            has_lead = any(name.endswith(signals.LEAD) for name in names)
+            as_part = partial(blending.as_part, source, self.weight(job), as_text, has_lead)
+            extras[job] = part.head(self.depth).lists.map(as_part), routing.by_rows
+        entries = events.shape[USER].count * self.depth * len(parts)
+        places = events.resources.shards(entries * (1.5 if names else 0.5))
+        first = next(iter(parts.values())).lists
+        return receive(send_all(extras, places), places, task, first.row, first.col)
+
+
+def _because_type(parts: Mapping[str, TopLists]) -> T.DataType:
+    """UserCF's reasons are users and the others' are items; where they differ, text holds both."""
+    first, *others = (part.because_type for part in parts.values())
+    return first if all(other == first for other in others) else T.StringType()
+
+
+def _statistics(
+    events: Interactions, names: Collection[str], item_stats: DataFrame | None
+) -> Extras:
+    extras: Extras = {}
+    if signals.USER_ITEMS in names:
+        extras["users"] = events.by_user.map(values.row_stats_only), routing.by_rows
+    items = popularity(events, item_stats)
+    if signals.ITEM_ACTIVITY in names:
+        if item_stats is None:
+            items = events.item_activity
+        elif "activity" not in item_stats.columns:
+            raise DataError(
+                "The blend's terms use item_activity, which the stored tables lack. "
+                "Make them again by a run with these terms."
+            )
+    if signals.ITEM_ACTIVITY in names or signals.ITEM_USERS in names:
+        extras["items"] = items.map(values.row_stats_only), routing.to_all
+    return extras

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Literal
@@ -18,6 +19,7 @@ from cfrec_spark.engine.resources import Load
 from cfrec_spark.engine.rows import ArrowRows
 from cfrec_spark.engine.sharded import Sharded
 from cfrec_spark.engine.walk import Extras, Plan, Walk
+from cfrec_spark.errors import ConfigError
 from cfrec_spark.names import ITEM, USER
 from cfrec_spark.prepare.ids import matched
 from cfrec_spark.prepare.interactions import Interactions
@@ -36,6 +38,7 @@ class TopLists:
     lists: Sharded
     sources: tuple[str, ...]
     because_type: T.DataType
+    rescore: Callable[[Sharded, int], Sharded] | None = None  # histories, length -> lists
 
     def kept(self) -> "TopLists":
         return replace(self, lists=self.lists.kept())
@@ -45,6 +48,15 @@ class TopLists:
 
     def head(self, length: int) -> "TopLists":
         return replace(self, lists=head(self.lists, length))
+
+    def echo(self, length: int) -> Sharded:
+        """The lists that users would get if these lists were their histories."""
+        if self.rescore is None:
+            raise ConfigError(
+                f"Only lists scored from an item table have an echo, not {self.sources}."
+            )
+        shares = head(self.lists, length, POSITIVE).map(partial(values.as_weights, 1, True))
+        return self.rescore(shares, length).map(partial(values.as_weights, 1, False))
 
     def table(self) -> DataFrame:
         """user_id, item_id, score, rank, source, because"""
@@ -61,6 +73,7 @@ class History:
 
     by_user: Sharded
     predicts: Extras | None = None  # to rank by predicted rating: `users` and `items`, normalised
+    made_up: int = 0  # where the rows are not what users have seen: at most how many entries
 
 
 class Recommender(Neighborhood):
@@ -118,34 +131,49 @@ class Recommender(Neighborhood):
         weights = head(lists, self.neighbors, self.min_similarity and self.least_score).map(
             partial(values.as_weights, self.sharpness, self.normalize_weights)
         )
-        history, items = self._history(events), popularity(events, item_stats)
-        walk, load = self._walk(events, weights, anchors, history.by_user.map(Matrix.bare))
-        least_score = -math.inf if history.predicts else POSITIVE
-        audience, extras = audience_of(events, rules, self.top_n, least_score, items, self.side)
-        if self.popularity or self.history_popularity:
-            extras["items"] = items.map(values.row_stats_only), routing.to_all
-        powers = self.popularity, self.history_popularity
-        scoring = Scoring(
-            audience, *powers, self.min_neighbors, self.side == ITEM, bool(history.predicts)
+        items = popularity(events, item_stats)
+
+        def scored(history: History, length: int) -> Sharded:
+            walk, load = self._walk(events, weights, anchors, history)
+            least_score = -math.inf if history.predicts else POSITIVE
+            walks_seen = self.side == ITEM and not history.made_up
+            audience, extras = audience_of(events, rules, length, least_score, items, walks_seen)
+            if self.popularity or self.history_popularity:
+                extras["items"] = items.map(values.row_stats_only), routing.to_all
+            powers = self.popularity, self.history_popularity
+            scoring = Scoring(
+                audience, *powers, self.min_neighbors, self.side == ITEM, bool(history.predicts)
+            )
+            plan = Plan.of(events.resources, load)
+            return walk.run(plan, scoring.recommend, extras | (history.predicts or {}), ITEM)
+
+        def rescore(lists: Sharded, length: int) -> Sharded:
+            return scored(History(lists, made_up=events.shape[USER].count * length), length)
+
+        top = scored(self._history(events), self.top_n)
+        return TopLists(
+            top, (self.job,), events.type_of(self.side), rescore if self.side == ITEM else None
         )
-        plan = Plan.of(events.resources, load)
-        top = walk.run(plan, scoring.recommend, extras | (history.predicts or {}), ITEM)
-        return TopLists(top, (self.job,), events.type_of(self.side))
 
     def _history(self, events: Interactions) -> History:
         """Ratings are centred on the user's own mean, so that a dislike counts against."""
         return History(events.by_user.map(values.centred) if events.has_ratings else events.by_user)
 
     def _walk(
-        self, events: Interactions, weights: Sharded, anchors: int, by_user: Sharded
+        self, events: Interactions, weights: Sharded, anchors: int, history: History
     ) -> tuple[Walk, Load]:
+        by_user = history.by_user.map(Matrix.bare)
         if self.side == USER:
             entries, reach = np.array([events.shape[USER].total]), np.array([self.neighbors])
             return Walk(weights.flipped(), by_user), Load(entries, reach, events.has_values)
         items = events.shape[ITEM]
         entries = items.keys / max(items.count, 1) * anchors * min(self.neighbors, anchors)
         right = weights if self.neighbors_of == "history" else weights.flipped()
-        return Walk(by_user.flipped(), right), Load(entries, items.mean, has_values=True)
+        load = Load(entries, items.mean, has_values=True)
+        if history.made_up:  # such histories are long, and reach the whole table from any block
+            sizes = np.array([entries.sum(), 2 * history.made_up])
+            load = Load(sizes, np.array([history.made_up / max(anchors, 1), 1]), has_values=True)
+        return Walk(by_user.flipped(), right), load
 
 
 class Engine(Settings):
@@ -183,23 +211,32 @@ class ItemRecommender(LogRecommender):
 
 
 def popularity(events: Interactions, item_stats: DataFrame | None) -> Sharded:
-    """A matrix whose rows are the items of the training log, with their `degree`."""
+    """The items of the training log as rows, with their `degree` and any stored `activity`."""
     if item_stats is None:
         return events.by_item
     stats = matched(item_stats, ITEM, events.type_of(ITEM), "the item_stats table")
-    one_each = Sharded.of(stats.select(ITEM, F.lit(0), F.col("users").cast("double")))
-    return one_each.map(lambda items: items.with_row_stats(degree=items["users"]))
+    degree, activity = (
+        F.col("users").cast("double").alias("degree"),
+        {"activity"} & {*stats.columns},
+    )
+    one_each = Sharded.of(stats.select(ITEM, F.lit(0), degree, *activity))
+    return one_each.map(lambda items: items.with_row_stats(**items.fields))
 
 
 def audience_of(
-    events: Interactions, rules: Rules, length: int, least_score: float, items: Sharded, via: str
+    events: Interactions,
+    rules: Rules,
+    length: int,
+    least_score: float,
+    items: Sharded,
+    walks_seen: bool = False,
 ) -> tuple[Audience, Extras]:
     """Who gets lists under `rules`, and the inputs that blocks of users need to apply them."""
     extras = {**rules.inputs("", events, items), **rules.audience("", events)}
     seen = []
     if not rules.keep_seen:
-        seen = ["left" if via == ITEM else "seen"]  # a walk through items has the history at hand
-        if via != ITEM:
+        seen = ["left" if walks_seen else "seen"]  # a walk from the history has it at hand
+        if not walks_seen:
             extras["seen"] = events.by_item.map(Matrix.pattern), routing.by_cols
         if rules.seen is not None:
             earlier = in_log_terms(rules.seen, events, "the seen items", ITEM, USER)

@@ -1,5 +1,6 @@
 """A search for the settings that do best on held-out interactions."""
 
+import logging
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from cfrec_spark.algorithms.recommend import LogRecommender, Recommender, TopLis
 from cfrec_spark.algorithms.rules import Rules
 from cfrec_spark.engine.cache import keep
 from cfrec_spark.engine.expressions import draw
+from cfrec_spark.evaluation.learning import in_first_half, learn
 from cfrec_spark.evaluation.metrics import Metrics
 from cfrec_spark.evaluation.search import Trials
 from cfrec_spark.evaluation.space import (
@@ -31,6 +33,8 @@ from cfrec_spark.prepare.interactions import Interactions
 from cfrec_spark.settings import Settings
 from cfrec_spark.tasks.hits import ACCURACY
 
+log = logging.getLogger("cfrec")
+
 _KEPT = 6  # tables, and jobs' lists, held for later trials
 _FOR_THE_BLEND = ("sharpness", "popularity", "history_popularity", "neighbors")
 Held = TypeVar("Held", Neighbors, TopLists)
@@ -44,6 +48,9 @@ class Tuning(Settings):
     joint_trials: NonNegativeInt = 0
     """Further trials that adjust the jobs' scoring and weights together, for the blend's sake. Each
     job's own lists may get worse. About 80 serve three jobs."""
+    learn_blend: bool = False
+    """Also fit a formula for the blend, and keep it if it beats the weights on users that it was
+    not fitted to. Its lists take longer to make."""
     metric: str = Field(default="ndcg@20", pattern=rf"^({'|'.join(ACCURACY)})@[1-9]\d{{0,3}}$")
     """What to maximise: hit_rate, precision, recall, ndcg, map or mrr, with @ and a list length."""
     max_users: PositiveInt = 30_000
@@ -106,7 +113,9 @@ class Search:
             models = {job: outcome.settings for job, outcome in best.items()}
             best["blend"] = self._best_weights(blend, models)
             if self._tuning.joint_trials:
-                return self._best_together(blend, best)
+                best = self._best_together(blend, best)
+            if self._tuning.learn_blend:
+                best["blend"] = self._learned(blend, best)
         return best
 
     def _best_of(self, start: LogRecommender) -> Outcome:
@@ -157,6 +166,29 @@ class Search:
         }
         found["blend"] = blend, score
         return {job: Outcome(*found[job], best[job].score_before) for job in best}
+
+    def _learned(self, start: Blend, best: Mapping[str, Outcome]) -> Outcome:
+        weighted = best["blend"]
+        parts = {
+            job: self._part(best[job].settings.but(top_n=start.depth))
+            for job in filter(start.weight, self._starts)
+        }
+        learned = learn(start, self._train, parts, self._truth)
+        if learned is None:
+            log.info("too few held-out items are among the candidates to learn a blend")
+            return weighted
+        by_first, by_second = (
+            start.but(terms=terms, top_n=self._tuning.length).recommend(
+                self._train, parts, self._rules
+            )
+            for terms in (learned.first, learned.second)
+        )
+        crossed = by_first.where(~in_first_half()).unionByName(by_second.where(in_first_half()))
+        score = self._measured(crossed)
+        log.info(f"learned blend: {score:.4f}, against {weighted.score:.4f} by weights")
+        if score <= weighted.score:
+            return weighted
+        return Outcome(start.but(terms=learned.mean), score, weighted.score_before)
 
     def _score(self, model: LogRecommender) -> float:
         short = model.but(top_n=self._tuning.length)

@@ -34,6 +34,8 @@ class Computation:
 
     def tables(self) -> Tables:
         yield from self.similarities()
+        if self.jobs.blend and self.jobs.blend.terms:
+            yield "blend", "item_stats", partial(Blend.item_stats, self.events)
         yield from self.recommendations(self._found, {})
 
     def similarities(self) -> Tables:
@@ -71,7 +73,7 @@ class Computation:
                 lists = parts[job].head(model.top_n) if is_head else top(job, model, rules)
                 yield job, "recommendations", lists.rows
         if blend:
-            stats = next(iter(item_stats.values()), None)
+            stats = item_stats.get("blend", next(iter(item_stats.values()), None))
             yield "blend", "recommendations", blend.top_lists(self.events, parts, rules, stats).rows
 
     def _voters(self, job: str) -> list[View]:

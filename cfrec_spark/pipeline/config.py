@@ -95,6 +95,8 @@ class Config:
             self.refuse("The blend gives none of this run's jobs a weight.")
         for name in set(blend.weights if blend else ()) - set(JOBS):
             self.refuse(f"The blend has a weight for {name!r}, which is no job.")
+        if blend and blend.top_n and (problem := blend.lacks(models)):
+            self.refuse(problem)
         return Jobs(models, blend if blend and blend.top_n else None)
 
     def refuse(self, problem: str) -> None:

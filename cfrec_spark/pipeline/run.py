@@ -119,6 +119,8 @@ class Recommend:
                 {job: source.table(manifests[job], name) for job in jobs.models}
                 for name in ("similarity", "item_stats")
             )
+            if "item_stats" in manifests.get("blend", {}).get("tables", ()):
+                stats["blend"] = source.table(manifests["blend"], "item_stats")
             publisher.stage(computation.recommendations(similarity, stats))
             return publisher.publish(events)
 

@@ -125,6 +125,11 @@ class Interactions:
         """The inverted table, user -> item. Rows and columns have their `degree`."""
         return self.by_item.transposed(self.shards).map(routing.with_degrees).kept()
 
+    @cached_property
+    def item_activity(self) -> Sharded:
+        """The items, with their `degree` and the `activity` of their users."""
+        return self.by_user.transposed(self.shards).map(values.activity).kept()
+
     def by(self, side: str) -> Sharded:
         return self.by_user if side == USER else self.by_item
 

@@ -29,10 +29,9 @@ class Judge:
         truth = without_repeats(inputs.pop("truth").transposed())
         lists = _in_order(inputs.pop("lists").transposed().on_rows(truth.rows), max(self.lengths))
         items = unite([truth.cols, lists.cols])[0]
-        truth, lists = truth.on_cols(items), lists.on_rows(truth.rows).on_cols(items)
-        ranks, wanted, listed = lists.ranks(), _cells(truth), _cells(lists)
-        is_hit = np.append(wanted, -1)[np.searchsorted(wanted, listed)] == listed
-        hits = lists.with_fields(rank=ranks).where(is_hit)
+        lists = lists.on_rows(truth.rows).on_cols(items)
+        ranks = lists.ranks()
+        hits = lists.with_fields(rank=ranks).where(truth.find(lists) >= 0)
         metrics, shown = {"length": lists.lengths}, {}
         for k in self.lengths:
             at_k = self._metrics(hits.where(hits["rank"] <= k), truth.lengths, lists.lengths, k)
@@ -56,10 +55,6 @@ class Judge:
 
 def _gain(rank: Array) -> Array:
     return 1 / np.log2(rank + 1.0)
-
-
-def _cells(matrix: Matrix) -> Array:
-    return matrix.row_codes().astype(np.int64) * len(matrix.cols) + matrix.csr.columns
 
 
 def _in_order(lists: Matrix, length: int) -> Matrix:

@@ -72,6 +72,15 @@ class Matrix:
     def row_sums(self, values: Array) -> Array:
         return np.bincount(self.row_codes(), values, len(self.rows))
 
+    def find(self, other: "Matrix") -> Array:
+        """The entry here in the cell of each of the other's, or -1. Needs ascending columns."""
+        width = len(self.cols) + 1  # leaves a column for the ids that are not here
+        own = self.row_codes().astype(np.int64) * width + self.csr.columns
+        sought = other.of_row(self.rows.find(other.rows)) * width
+        sought += other.of_col(self.cols.find(other.cols) % width)
+        entries = np.searchsorted(own, sought)
+        return np.where(np.append(own, np.iinfo(np.int64).max)[entries] == sought, entries, -1)
+
     def with_fields(self, **fields: Array) -> "Matrix":
         return replace(self, fields=self.fields | fields)
 

@@ -1,18 +1,20 @@
-"""Top-N lists for the users of one block, and the blend of several such lists."""
+"""Top-N lists for the users of one block."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
 from cfrec_spark.kernels.sparse import Array
 from cfrec_spark.kernels.sums import Evidence, Products
-from cfrec_spark.tasks.block import Block, summing
+from cfrec_spark.kernels.walk import Candidates
+from cfrec_spark.tasks.block import Block
 from cfrec_spark.tasks.lists import Cut, Scored, cut_lists, with_backfill
 from cfrec_spark.tasks.matrix import Matrix, stack
 from cfrec_spark.tasks.measures import NOISE
 from cfrec_spark.tasks.parcels import Inputs
+
+_EVIDENCE = ("sum", "largest", "step")
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,9 @@ class Scoring:
         scores = self._predictions if self.predicts else self._sums
         vias = block.right.rows.ids.to_numpy(zero_copy_only=False)
         for lists in self.audience.lists(block, scores(block, inputs), inputs):
-            via = _at_step(lists, block.left.csr.columns)
-            yield _explained(lists, because=vias[via] if len(vias) else np.zeros(len(lists)))
+            via = at_step(lists, block.left.csr.columns)
+            because = vias[via] if len(vias) else np.zeros(len(lists))
+            yield explained(lists, because=because, lead=_lead(lists))
 
     def _sums(self, block: Block, inputs: Inputs) -> Iterator[Scored]:
         items = inputs["items"].rows
@@ -73,7 +76,7 @@ class Scoring:
                 scores *= run.total() > NOISE * np.abs(run.total(1))
             if self.min_neighbors > 1:
                 scores *= run.shared >= self.min_neighbors
-            yield run, scores, {"step": run.total(2)}
+            yield run, scores, evidence_of(run)
 
     def _predictions(self, block: Block, inputs: Inputs) -> Iterator[Scored]:
         (user_centre, user_spread), (item_centre, item_spread) = (
@@ -93,42 +96,28 @@ class Scoring:
             scores = run.scaled(run.total() / weighed.total(), user_spread, item_spread)
             scores += run.of_anchor(user_centre) + item_centre[run.targets]
             scores[run.shared < self.min_neighbors] = np.nan
-            yield run, scores, {"step": run.total(2)}
+            yield run, scores, evidence_of(run)
 
 
-def as_share(source: int, weight: float, as_text: bool, lists: Matrix) -> Matrix:
-    """One job's lists as terms of a blend: each list's scores sum to the job's weight."""
-    lists = lists.where(lists["score"] > 0)
-    because = lists["because"]
-    if as_text and len(because) and isinstance(because[0], bytes):
-        because = np.asarray(np.frompyfunc(bytes.hex, 1, 1)(because))
-    elif as_text:
-        because = pa.array(because).cast(pa.string()).to_numpy(zero_copy_only=False)
-    fields = {
-        "value": weight * lists["score"] / lists.of_row(lists.row_sums(lists["score"])),
-        "because": because,
-        "source": np.full(len(lists), source, np.int8),
-    }
-    return replace(lists, fields=fields)
-
-
-def blend(audience: Audience, jobs: Sequence[str], _: int, inputs: Inputs) -> Iterator[Matrix]:
-    block = audience.block(
-        summing(stack([inputs.pop(job) for job in jobs if job in inputs])), inputs
+def _lead(lists: Matrix) -> Array:
+    """The part of each sum that its largest term gave; 1 where dislikes make that meaningless."""
+    largest, total = lists["largest"], lists["sum"]
+    return np.divide(
+        largest, total, out=np.ones(len(lists)), where=(largest > 0) & (largest < total)
     )
-    walk = block.walk(Evidence(block.left.values, np.ones(len(block.right))))
-    scored = ((run, run.total(), {"step": run.total(2)}) for run in walk)
-    for lists in audience.lists(block, scored, inputs):
-        reasons = {name: _at_step(lists, block.left[name]) for name in ("because", "source")}
-        yield _explained(lists, **reasons)
 
 
-def _at_step(lists: Matrix, by_left_entry: Array) -> Array:
+def evidence_of(run: Candidates) -> dict[str, Array]:
+    """The fields of a walk that summed `Evidence`, which `explained` drops again."""
+    return {name: run.total(place) for place, name in enumerate(_EVIDENCE)}
+
+
+def at_step(lists: Matrix, by_left_entry: Array) -> Array:
     if not len(by_left_entry):  # a block of fillers alone
         return np.zeros(len(lists), np.int8)
     return by_left_entry[lists["step"].astype(np.int64)]
 
 
-def _explained(lists: Matrix, **reasons: Array) -> Matrix:
-    fields = {name: values for name, values in lists.fields.items() if name != "step"}
+def explained(lists: Matrix, **reasons: Array) -> Matrix:
+    fields = {name: values for name, values in lists.fields.items() if name not in _EVIDENCE}
     return replace(lists, fields=fields | reasons)

@@ -20,6 +20,12 @@ def row_stats_only(matrix: Matrix) -> Matrix:
     return Matrix.of_axis(matrix.rows)
 
 
+def activity(by_item: Matrix) -> Matrix:
+    """The items, each with the mean logarithm of its users' degrees."""
+    logs = by_item.row_sums(by_item.of_col(np.log(by_item.cols["degree"])))
+    return Matrix.of_axis(by_item.rows.with_stats(activity=logs / by_item.lengths))
+
+
 def centred(matrix: Matrix) -> Matrix:
     """Less each row's mean, which is kept as the row's `centre`."""
     centre = matrix.row_sums(matrix.values) / matrix.lengths
