@@ -195,6 +195,50 @@ def user_scores(
     return scores, reasons
 
 
+def shares(entries):
+    return {item: score / sum(entry[1] for entry in entries) for item, score, *_ in entries}
+
+
+def blend_signals(log, tables, depth, allowed):
+    """{(user, item): {signal: value}}. `tables` has each job's neighbour lists, side and options."""
+    histories, buyers = rows(log, "user"), rows(log, "item")
+    signals, echoes = defaultdict(lambda: defaultdict(float)), {}
+
+    def listed(history, lists, side, popularity=0, **options):
+        terms = evidence(history, lists, side, **options)
+        parts = {cell: [w * value for w, value in own.values()] for cell, own in terms.items()}
+        scores = {
+            c: sum(p) * len(buyers[c[1]]) ** popularity for c, p in parts.items() if allowed(*c)
+        }
+        best = top(scores, depth)
+        return {(u, i): s for u, own in best.items() for i, s in shares(own).items()}, parts
+
+    for job, (lists, side, options) in tables.items():
+        own, parts = listed(log, lists, side, **options)
+        for cell, share in own.items():
+            signals[cell][job] = math.log(1 + 500 * share)
+            signals[cell][f"{job}_lead"] = math.log(max(parts[cell]) / sum(parts[cell]))
+        if side == "item":
+            echoes[job] = listed(own, lists, side, **options)[0]
+    for (user, item), known in signals.items():
+        for job, echo in echoes.items():
+            known[f"{job}_echo"] = math.log(1 + 500 * echo.get((user, item), 0))
+        known["user_items"] = math.log(len(histories[user]))
+        known["item_users"] = math.log(len(buyers[item]))
+        logs = [math.log(len(histories[buyer])) for buyer in buyers[item]]
+        known["item_activity"] = sum(logs) / len(logs)
+    return signals
+
+
+def chances(signals, terms):
+    powers = {
+        cell: math.exp(sum(c * math.prod(known[s] for s in t.split("*")) for t, c in terms.items()))
+        for cell, known in signals.items()
+    }
+    totals = {user: sum(own.values()) for user, own in rows(powers, "user").items()}
+    return {cell: power / totals[cell[0]] for cell, power in powers.items()}
+
+
 def unseen(scores, log):
     return {cell: score for cell, score in scores.items() if cell not in log}
 

@@ -61,17 +61,18 @@ def learn(
     }
     task = partial(fitting.examples, tuple(parts), names)
     examples = blend.gathered(train, parts, names, None, halves, task).kept()
-    first, second = (_fitted(examples.only(fold), names) for fold in fitting.FOLDS)
+    first, second = (fitted(names, partial(_summed, examples.only(fold))) for fold in fitting.FOLDS)
     return Learned(first, second) if first and second else None
 
 
-def _fitted(examples: Sharded, names: Sequence[str]) -> Terms:
-    moments = _summed(examples, partial(fitting.moments, names))
+def fitted(names: Sequence[str], summed: Callable[[Callable[[Matrix], Array]], Array]) -> Terms:
+    """The best quadratic in these signals. `summed` adds up a function over all the examples."""
+    moments = summed(partial(fitting.moments, names))
     if not moments.size:
         return {}
     scaling, (first, second) = _standardising(moments), fitting.pairs(len(names))
-    best = minimum(
-        lambda at: _summed(examples, partial(fitting.derivatives, names, scaling, at)),
+    best = _minimum(
+        lambda at: summed(partial(fitting.derivatives, names, scaling, at)),
         penalties=np.where(first == 0, _SINGLE_PENALTY, _PRODUCT_PENALTY),
     )
     standard = np.zeros_like(scaling)
@@ -86,7 +87,7 @@ def _fitted(examples: Sharded, names: Sequence[str]) -> Terms:
     }
 
 
-def minimum(derivatives: Callable[[Array], Array], penalties: Array) -> Array:
+def _minimum(derivatives: Callable[[Array], Array], penalties: Array) -> Array:
     """Newton's method on a convex loss plus a ridge. A step that overshoots is halved."""
     best, step, least = np.zeros(len(penalties)), np.zeros(len(penalties)), np.inf
     for _ in range(_MOST_STEPS):

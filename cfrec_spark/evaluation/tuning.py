@@ -133,7 +133,7 @@ class Search:
             max(self._tuning.trials // 2, 1),
             lambda weights: self._score_blend(_weighted(start, weights), models),
         )
-        space: Space = {} if start.weights else dict.fromkeys(models, WEIGHTS)
+        space: Space = dict.fromkeys(self._free_weights(start), WEIGHTS)
         trials.search(space, [dict.fromkeys(space, 1.0)], self._seed)
         score, weights = trials.best
         return Outcome(_weighted(start, weights), score, trials.results[0][0])
@@ -147,7 +147,7 @@ class Search:
                 if values := space_of(model, self._train.has_ratings).get(name):
                     space[f"{job}.{name}"] = values
                     point[f"{job}.{name}"] = getattr(best[job].settings, name)
-        for job in () if start.weights else self._starts:
+        for job in self._free_weights(start):
             space[f"blend.{job}"] = WEIGHTS
             point[f"blend.{job}"] = best["blend"].settings.weight(job)
 
@@ -167,8 +167,11 @@ class Search:
         found["blend"] = blend, score
         return {job: Outcome(*found[job], best[job].score_before) for job in best}
 
+    def _free_weights(self, start: Blend) -> list[str]:
+        return [] if start.weights or start.terms else list(self._starts)
+
     def _learned(self, start: Blend, best: Mapping[str, Outcome]) -> Outcome:
-        weighted = best["blend"]
+        so_far = best["blend"]
         parts = {
             job: self._part(best[job].settings.but(top_n=start.depth))
             for job in filter(start.weight, self._starts)
@@ -176,7 +179,7 @@ class Search:
         learned = learn(start, self._train, parts, self._truth)
         if learned is None:
             log.info("too few held-out items are among the candidates to learn a blend")
-            return weighted
+            return so_far
         by_first, by_second = (
             start.but(terms=terms, top_n=self._tuning.length).recommend(
                 self._train, parts, self._rules
@@ -185,10 +188,10 @@ class Search:
         )
         crossed = by_first.where(~in_first_half()).unionByName(by_second.where(in_first_half()))
         score = self._measured(crossed)
-        log.info(f"learned blend: {score:.4f}, against {weighted.score:.4f} by weights")
-        if score <= weighted.score:
-            return weighted
-        return Outcome(start.but(terms=learned.mean), score, weighted.score_before)
+        log.info(f"learned blend: {score:.4f}, against {so_far.score:.4f} without it")
+        if score <= so_far.score:
+            return so_far
+        return Outcome(start.but(terms=learned.mean), score, so_far.score_before)
 
     def _score(self, model: LogRecommender) -> float:
         short = model.but(top_n=self._tuning.length)

@@ -123,6 +123,8 @@ class Tune:
             raise ConfigError(
                 f"tune searches {', '.join(USUAL_JOBS)}. Choose among them with --jobs."
             )
+        if self._tuning.learn_blend and not self._jobs.blend:
+            raise ConfigError("--learn-blend needs a blend: two or more jobs, and --top-n above 0.")
         if not Path(self.file.to).parent.is_dir() or Path(self.file.to).is_dir():
             raise ConfigError(f"--to {self.file.to} must name a file in a folder that exists.")
         self.options = fitted(options, self._models.values())

@@ -119,7 +119,8 @@ class Recommend:
                 {job: source.table(manifests[job], name) for job in jobs.models}
                 for name in ("similarity", "item_stats")
             )
-            if "item_stats" in manifests.get("blend", {}).get("tables", ()):
+            has_stats = "item_stats" in manifests.get("blend", {}).get("tables", ())
+            if jobs.blend and jobs.blend.terms and has_stats:
                 stats["blend"] = source.table(manifests["blend"], "item_stats")
             publisher.stage(computation.recommendations(similarity, stats))
             return publisher.publish(events)
