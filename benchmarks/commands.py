@@ -3,6 +3,7 @@
 import shutil
 import time
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from itertools import combinations_with_replacement
 
 import logs
 import numpy as np
@@ -13,6 +14,7 @@ import workspace as ws
 from cfrec_spark.cli.local import graphframes_package
 from cfrec_spark.cli.main import exit_code_of
 from cfrec_spark.cli.session import session
+from cfrec_spark.tasks import signals
 from cfrec_spark.tasks.measures import MEASURES
 
 ROOT = ws.HERE.parent
@@ -53,6 +55,13 @@ def _rated(shape: str, rows: int):
     )
 
 
+def _every_term() -> str:
+    """A formula as costly as one that tune writes. Its numbers do not matter to the time."""
+    names = signals.names_for(["itemcf", "swing"])
+    products = map("*".join, combinations_with_replacement(names, 2))
+    return ",".join(f"{term}=0.01" for term in [*names, *products])
+
+
 def arguments(name: str, shape: str, rows: int, out) -> list:
     """`name` is a command, or a measure of ItemCF. evaluate and recommend follow itemcf."""
     log, earlier = ["--input", ws.shaped(shape, rows)], ws.output(f"itemcf {shape} {rows}")
@@ -64,6 +73,29 @@ def arguments(name: str, shape: str, rows: int, out) -> list:
     return {
         "surprise": lambda: [name, *log, "--items", _catalog(shape, rows), "--output", out],
         "run": lambda: [name, *log, "--jobs", "itemcf,swing", "--output", out],
+        "run-learned": lambda: [
+            "run",
+            *log,
+            "--jobs",
+            "itemcf,swing",
+            "--terms",
+            _every_term(),
+            "--output",
+            out,
+        ],
+        "tune-learned": lambda: [
+            "tune",
+            *log,
+            "--jobs",
+            "itemcf,swing",
+            "--neighbors",
+            100,
+            "--trials",
+            1,
+            "--learn-blend",
+            "--to",
+            f"{out}.toml",
+        ],
         "recommend": lambda: [name, *log, "--tables", earlier, "--output", out],
         "evaluate": lambda: [
             name,
