@@ -55,6 +55,13 @@ def test_ids_that_cannot_match_are_an_error(spark, truth):
         cf.Metrics().of_lists(lists, frame(spark, truth, "user_id item_id"))
 
 
+def test_a_job_with_no_lists_scores_nothing(spark):
+    train = prepared(spark, dict.fromkeys([(1, "a"), (1, "b"), (2, "a")], 1))  # no pair for Swing
+    truth = frame(spark, [(2, "b")], "user_id item_id")
+    found = cf.Metrics(k=5).accuracy(cf.Swing().recommend(train), truth)
+    assert (found["recall@5"], found["users"], found["users_with_a_list"]) == (0, 1, 0)
+
+
 def test_errors_of_predictions(spark):
     predicted = frame(
         spark,

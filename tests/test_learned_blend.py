@@ -58,27 +58,25 @@ def test_terms_score_the_jobs_candidates(spark):
     assert_lists(as_lists(found), oracle.top(oracle.chances(signals, TERMS), 6))
 
 
-def test_stored_tables_give_some_users_the_full_runs_lists(cli, tmp_path):
+@pytest.mark.parametrize(
+    "blend",
+    [
+        ["--terms", ",".join(f"{term}={c}" for term, c in TERMS.items() if "usercf" not in term)],
+        ["--weights", "itemcf=1,swing=3"],
+    ],
+    ids=["terms", "weights"],
+)
+def test_tables_stored_without_lists_give_some_users_the_full_runs(cli, tmp_path, blend):
     log = write(tmp_path / "log", LOG, "user_id item_id")
     fresh = write(tmp_path / "fresh", [cell for cell in LOG if cell[0] < 2], "user_id item_id")
-    terms = ",".join(f"{term}={c}" for term, c in TERMS.items() if "usercf" not in term)
-    cli(
-        "run",
-        "--jobs",
-        "itemcf,swing",
-        "--terms",
-        terms,
-        "--input",
-        log,
-        "--output",
-        tmp_path / "a",
-    )
-    # With more blocks than users, so that some are empty.
-    again = ["--input", fresh, "--output", tmp_path / "b", "--blocks", 3]
-    cli("recommend", "--tables", tmp_path / "a", *again)
+    jobs = ["--jobs", "itemcf,swing", *blend, "--input", log]
+    cli("run", *jobs, "--output", tmp_path / "full")
+    cli("run", *jobs, "--output", tmp_path / "tables", "--top-n", 0)
+    again = ["--input", fresh, "--output", tmp_path / "some", "--blocks", 3]  # one must be empty
+    cli("recommend", "--tables", tmp_path / "tables", *again)
     full, some = (
         as_lists(published(tmp_path / name / "blend/recommendations"), "source", "because")
-        for name in "ab"
+        for name in ("full", "some")
     )
     assert_lists(some, {user: full[user] for user in (0, 1)})
 
@@ -163,7 +161,19 @@ def test_tune_learns_what_the_weights_cannot_say(cli, tmp_path):
     log = write(tmp_path / "log", rows["early"] + rows["late"], "user_id item_id timestamp")
     flags = ["--input", log, "--jobs", "itemcf,usercf", "--split", "last", "--test-items", 2]
     tuned = tmp_path / "tuned.toml"
-    cli("tune", *flags, "--trials", 1, "--metric", "ndcg@3", "--learn-blend", "--to", tuned)
+    old_terms = ["--terms", "swing=1"]  # to be replaced, though Swing is not among the jobs
+    cli(
+        "tune",
+        *flags,
+        *old_terms,
+        "--trials",
+        1,
+        "--metric",
+        "ndcg@3",
+        "--learn-blend",
+        "--to",
+        tuned,
+    )
     assert tomllib.loads(tuned.read_text())["blend"]["terms"]
     found = json.loads(cli("compare", *flags, "--config", tuned, "--k", 3, "--json").out)
     assert (

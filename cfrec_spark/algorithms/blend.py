@@ -45,7 +45,7 @@ class Blend(Settings):
     @classmethod
     def _at_most_two_factors(cls, terms: dict[str, float]) -> dict[str, float]:
         for term in terms:
-            if len(signals.factors(term)) > 2:
+            if len(names := signals.factors(term)) > 2 or not all(names):
                 raise ValueError(f"{term!r} must be one signal, or two with * between")
         return terms
 
@@ -58,7 +58,7 @@ class Blend(Settings):
         if unknown := [name for name in signals.used_by(self.terms) if name not in known]:
             return (
                 f"The blend's terms use {', '.join(map(repr, unknown))}, but the jobs that it weighs "
-                f"give only {', '.join(known)}. Add the job, or blend by weight with --terms ''."
+                f"give only {', '.join(known)}. Mend the name, add the job, or give --terms ''."
             )
         return None
 

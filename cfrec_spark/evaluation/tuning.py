@@ -50,7 +50,7 @@ class Tuning(Settings):
     job's own lists may get worse. About 80 serve three jobs."""
     learn_blend: bool = False
     """Also fit a formula for the blend, and keep it if it beats the weights on users that it was
-    not fitted to. Its lists take longer to make."""
+    not fitted to. It replaces any earlier terms. Its lists take longer to make."""
     metric: str = Field(default="ndcg@20", pattern=rf"^({'|'.join(ACCURACY)})@[1-9]\d{{0,3}}$")
     """What to maximise: hit_rate, precision, recall, ndcg, map or mrr, with @ and a list length."""
     max_users: PositiveInt = 30_000
@@ -171,7 +171,7 @@ class Search:
         return [] if start.weights or start.terms else list(self._starts)
 
     def _learned(self, start: Blend, best: Mapping[str, Outcome]) -> Outcome:
-        so_far = best["blend"]
+        weighted = best["blend"]
         parts = {
             job: self._part(best[job].settings.but(top_n=start.depth))
             for job in filter(start.weight, self._starts)
@@ -179,7 +179,7 @@ class Search:
         learned = learn(start, self._train, parts, self._truth)
         if learned is None:
             log.info("too few held-out items are among the candidates to learn a blend")
-            return so_far
+            return weighted
         by_first, by_second = (
             start.but(terms=terms, top_n=self._tuning.length).recommend(
                 self._train, parts, self._rules
@@ -188,10 +188,10 @@ class Search:
         )
         crossed = by_first.where(~in_first_half()).unionByName(by_second.where(in_first_half()))
         score = self._measured(crossed)
-        log.info(f"learned blend: {score:.4f}, against {so_far.score:.4f} without it")
-        if score <= so_far.score:
-            return so_far
-        return Outcome(start.but(terms=learned.mean), score, so_far.score_before)
+        log.info(f"learned blend: {score:.4f}, against {weighted.score:.4f} by weights")
+        if score <= weighted.score:
+            return weighted
+        return Outcome(start.but(terms=learned.mean), score, weighted.score_before)
 
     def _score(self, model: LogRecommender) -> float:
         short = model.but(top_n=self._tuning.length)

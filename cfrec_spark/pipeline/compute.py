@@ -34,8 +34,11 @@ class Computation:
 
     def tables(self) -> Tables:
         yield from self.similarities()
-        if self.jobs.blend and self.jobs.blend.terms:
+        blend = self.jobs.blend or self.jobs.blend_for_later
+        if blend and blend.terms:
             yield "blend", "item_stats", partial(Blend.item_stats, self.events)
+        elif self.jobs.blend_for_later:  # settings are published only beside a table
+            yield "blend", "item_stats", self.events.item_stats
         yield from self.recommendations(self._found, {})
 
     def similarities(self) -> Tables:

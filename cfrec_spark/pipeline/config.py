@@ -37,6 +37,7 @@ class Selection(Settings):
 class Jobs:
     models: dict[str, Recommender]
     blend: Blend | None = None
+    blend_for_later: Blend | None = None  # one that writes no lists now, kept for `recommend`
 
 
 class Config:
@@ -95,9 +96,11 @@ class Config:
             self.refuse("The blend gives none of this run's jobs a weight.")
         for name in set(blend.weights if blend else ()) - set(JOBS):
             self.refuse(f"The blend has a weight for {name!r}, which is no job.")
-        if blend and blend.top_n and (problem := blend.lacks(models)):
+        if blend and (problem := blend.lacks(models)):
             self.refuse(problem)
-        return Jobs(models, blend if blend and blend.top_n else None)
+        if blend and not blend.top_n:
+            return Jobs(models, blend_for_later=blend if blend.weights or blend.terms else None)
+        return Jobs(models, blend)
 
     def refuse(self, problem: str) -> None:
         self._problems[problem] = None

@@ -110,8 +110,10 @@ class Tune:
     """Never sees a test set: it holds out a part of its input."""
 
     def __init__(self, config: Config) -> None:
-        options, self._jobs = config.get(Experiment), config.jobs(USUAL_JOBS)
         self._split, self._tuning = config.get(Split), config.get(Tuning)
+        if self._tuning and self._tuning.learn_blend:
+            config.flags["terms"] = {}  # earlier terms may have been fitted to these very users
+        options, self._jobs = config.get(Experiment), config.jobs(USUAL_JOBS)
         self.file, self._publishing = config.get(TunedFile), config.get(Publishing)
         config.finish()
         self._models = {

@@ -112,6 +112,7 @@ class Recommend:
             raise DataError(
                 f"{self._stored.tables} holds no tables of {', '.join(sorted(missing))}."
             )
+        jobs = Jobs(jobs.models, jobs.blend)  # this output holds no tables for later
         with publisher_for(spark, options, self.destination, _settings(jobs)) as publisher:
             events = publisher.read(use_time=Surprise.job in jobs.models)
             computation = Computation(jobs, events, inputs.read_rules(spark, options, False))
@@ -146,7 +147,8 @@ class Predict:
 
 
 def _settings(jobs: Jobs) -> dict[str, Settings]:
-    return {**jobs.models, **({"blend": jobs.blend} if jobs.blend else {})}
+    blend = jobs.blend or jobs.blend_for_later
+    return {**jobs.models, **({"blend": blend} if blend else {})}
 
 
 def _explain_emptiness(publication: Publication, model: Surprise, events: Interactions) -> None:

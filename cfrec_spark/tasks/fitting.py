@@ -11,7 +11,7 @@ from cfrec_spark.tasks.parcels import Inputs
 from cfrec_spark.tasks.values import without_repeats
 
 FOLDS = ("first", "second")
-_ENTRIES_AT_ONCE = 200_000
+_ENTRIES_AT_ONCE = 30_000
 
 
 def examples(jobs: Sequence[str], names: Sequence[str], _: int, inputs: Inputs) -> Iterator[Matrix]:

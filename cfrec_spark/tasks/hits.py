@@ -26,8 +26,9 @@ class Judge:
 
         Gives `users` with their metrics, and `items` with the times that they are shown.
         """
-        truth = without_repeats(inputs.pop("truth").transposed())
-        lists = _in_order(inputs.pop("lists").transposed().on_rows(truth.rows), max(self.lengths))
+        truth = without_repeats(inputs.pop("truth", Matrix()).transposed())
+        lists = inputs.pop("lists", Matrix()).transposed().on_rows(truth.rows)
+        lists = _in_order(lists, max(self.lengths))
         items = unite([truth.cols, lists.cols])[0]
         lists = lists.on_rows(truth.rows).on_cols(items)
         ranks = lists.ranks()
