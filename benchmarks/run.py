@@ -8,7 +8,10 @@ import workspace as ws
 from cfrec_spark.cli.local import class_archive
 from cfrec_spark.tasks.measures import MEASURES
 
-COMMANDS = "itemcf,usercf,swing,surprise,predict,run,recommend,evaluate,split,compare,tune,profile"
+COMMANDS = (
+    "itemcf,usercf,swing,surprise,predict,run,recommend,evaluate,split,compare,tune,profile,"
+    "run-learned,tune-learned"
+)
 
 
 def _numbers(text: str) -> list[int]:
