@@ -112,12 +112,12 @@ class Blend(Settings):
     ) -> Sharded:
         """Run `task` on blocks of users, with their parts and what the signals `names` are made of."""
         extras = extras | _statistics(events, names, item_stats)
-        as_text = any(part.because_type != _because_type(parts) for part in parts.values())
+        as_text = len({part.because_type for part in parts.values()}) > 1
+        has_lead = any(name.endswith(signals.LEAD) for name in names)
         for source, (job, part) in enumerate(parts.items()):
             if job + signals.ECHO in names:
                 part = part.kept()
                 extras[job + signals.ECHO] = part.echo(self.depth), routing.by_rows
-            has_lead = any(name.endswith(signals.LEAD) for name in names)
             as_part = partial(blending.as_part, source, self.weight(job), as_text, has_lead)
             extras[job] = part.head(self.depth).lists.map(as_part), routing.by_rows
         entries = events.shape[USER].count * self.depth * len(parts)
@@ -138,15 +138,14 @@ def _statistics(
     extras: Extras = {}
     if signals.USER_ITEMS in names:
         extras["users"] = events.by_user.map(values.row_stats_only), routing.by_rows
-    items = popularity(events, item_stats)
-    if signals.ITEM_ACTIVITY in names:
-        if item_stats is None:
-            items = events.item_activity
-        elif "activity" not in item_stats.columns:
-            raise DataError(
-                "The blend's terms use item_activity, which the stored tables lack. "
-                "Make them again by a run with these terms."
-            )
-    if signals.ITEM_ACTIVITY in names or signals.ITEM_USERS in names:
+    needs_activity = signals.ITEM_ACTIVITY in names
+    if needs_activity and item_stats is not None and "activity" not in item_stats.columns:
+        raise DataError(
+            "The blend's terms use item_activity, which the stored tables lack. "
+            "Make them again by a run with these terms."
+        )
+    if needs_activity or signals.ITEM_USERS in names:
+        from_log = needs_activity and item_stats is None
+        items = events.item_activity if from_log else popularity(events, item_stats)
         extras["items"] = items.map(values.row_stats_only), routing.to_all
     return extras

@@ -215,10 +215,8 @@ def popularity(events: Interactions, item_stats: DataFrame | None) -> Sharded:
     if item_stats is None:
         return events.by_item
     stats = matched(item_stats, ITEM, events.type_of(ITEM), "the item_stats table")
-    degree, activity = (
-        F.col("users").cast("double").alias("degree"),
-        {"activity"} & {*stats.columns},
-    )
+    degree = F.col("users").cast("double").alias("degree")
+    activity = ["activity"] if "activity" in stats.columns else []
     one_each = Sharded.of(stats.select(ITEM, F.lit(0), degree, *activity))
     return one_each.map(lambda items: items.with_row_stats(**items.fields))
 

@@ -63,7 +63,8 @@ class Run:
     def __call__(self, spark: SparkSession) -> Manifests:
         options, models = self.options, self.jobs.models
         in_sql = all(getattr(model, "engine", "") == "sql" for model in models.values())
-        with publisher_for(spark, options, self.destination, _settings(self.jobs)) as publisher:
+        settings = _settings(self.jobs, self.jobs.blend or self.jobs.blend_for_later)
+        with publisher_for(spark, options, self.destination, settings) as publisher:
             if self._owns_session and self.surprise and not is_local(spark):
                 # Local checkpoints would be lost with an executor.
                 spark.sparkContext.setCheckpointDir(publisher.publication.scratch)
@@ -112,8 +113,9 @@ class Recommend:
             raise DataError(
                 f"{self._stored.tables} holds no tables of {', '.join(sorted(missing))}."
             )
-        jobs = Jobs(jobs.models, jobs.blend)  # this output holds no tables for later
-        with publisher_for(spark, options, self.destination, _settings(jobs)) as publisher:
+        with publisher_for(
+            spark, options, self.destination, _settings(jobs, jobs.blend)
+        ) as publisher:
             events = publisher.read(use_time=Surprise.job in jobs.models)
             computation = Computation(jobs, events, inputs.read_rules(spark, options, False))
             similarity, stats = (
@@ -146,8 +148,7 @@ class Predict:
             return publisher.publish(events)
 
 
-def _settings(jobs: Jobs) -> dict[str, Settings]:
-    blend = jobs.blend or jobs.blend_for_later
+def _settings(jobs: Jobs, blend: Settings | None) -> dict[str, Settings]:
     return {**jobs.models, **({"blend": blend} if blend else {})}
 
 
